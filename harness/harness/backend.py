@@ -1,0 +1,50 @@
+"""A way to reach a model."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from typing import ClassVar
+
+from harness import options
+from harness.errors import UserError
+from harness.requests import Generate, LogProbability, Reply, Request
+from harness.serial import Json
+
+
+class Backend(ABC):
+    """Answers requests for the model that `--model NAME:TARGET` names.
+
+    Opening one checks that the model can be run, and loads nothing large: a run that the cache
+    can answer never calls `generate` or `log_probabilities`. Those two yield replies as they are
+    ready, in any order, and each yield is saved before the next is asked for.
+    """
+
+    Options: ClassVar[type[options.Options]] = options.Options
+    libraries: ClassVar[tuple[str, ...]] = ()
+    """The distributions whose versions a run records."""
+
+    def __init__(self, target: str, options: options.Options) -> None:
+        self.target = target
+        self.options = options
+
+    @abstractmethod
+    def identity(self) -> dict[str, Json]:
+        """Everything besides the request that decides a reply. Cached replies are kept under it."""
+
+    @abstractmethod
+    def generate(self, requests: Sequence[Generate]) -> Iterator[Mapping[Generate, Reply]]: ...
+
+    def log_probabilities(
+        self, requests: Sequence[LogProbability]
+    ) -> Iterator[Mapping[LogProbability, Reply]]:
+        raise UserError(f"{self.target} cannot give log-probabilities, which this task needs.")
+
+    def fits(self, request: Request) -> bool:
+        """Whether the prompt and its answer fit the model's context."""
+        return True
+
+    def render(self, request: Request) -> str:
+        """The prompt as the model sees it."""
+        return request.plain_text()
+
+    def close(self) -> None:  # noqa: B027 (optional to override)
+        """Give back the memory and connections that answering took."""

@@ -1,0 +1,64 @@
+"""Named models, and the file in which users add their own."""
+
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationError
+
+from harness.errors import UserError, first_problem, unknown
+from harness.textfiles import read_text
+
+USER_FILE = Path("models.toml")
+
+
+class ModelEntry(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    name: str
+    source: str
+    """`BACKEND:TARGET`"""
+    size: Annotated[int, Field(gt=0)] | None = None
+    """The number of parameters."""
+    focus: Literal["monolingual", "multilingual"] | None = None
+    languages: tuple[str, ...] = ()
+    parent: str | None = None
+    counterpart: str | None = None
+    """The multilingual model that a monolingual one is fairly compared with."""
+    options: dict[str, JsonValue] = {}
+    """Defaults for `--set model.NAME=VALUE`."""
+
+
+def read_catalogue(path: Path, known: Mapping[str, ModelEntry]) -> dict[str, ModelEntry]:
+    """`known` with the file's entries. One that has a known name changes just the keys it gives."""
+    try:
+        tables = tomllib.loads(read_text(path))
+    except tomllib.TOMLDecodeError as error:
+        raise UserError(f"{path}: not valid TOML: {error}.") from None
+    entries = dict(known)
+    try:
+        for name, table in tables.items():
+            entries[name] = _entry(name, table, known.get(name))
+        for name in tables:
+            for relative in (entries[name].parent, entries[name].counterpart):
+                if relative is not None and relative not in entries:
+                    raise unknown("model", relative, entries)
+    except UserError as error:
+        raise UserError(f"{path}, [{name}]: {error}") from None
+    return entries
+
+
+def _entry(name: str, table: object, earlier: ModelEntry | None) -> ModelEntry:
+    if not isinstance(table, dict):
+        raise UserError("Each model is a table: write [its-name] above its keys.")
+    keys = set(ModelEntry.model_fields) - {"name"}
+    for key, value in table.items():
+        if key not in keys and isinstance(value, dict) and "source" in value:
+            raise UserError(f'A name with a dot needs quotes: ["{name}.{key}"].')
+        if key not in keys:
+            raise unknown("key", key, keys)
+    try:
+        return ModelEntry.model_validate((dict(earlier) if earlier else {"name": name}) | table)
+    except ValidationError as error:
+        raise UserError(first_problem(error)) from None

@@ -1,0 +1,43 @@
+"""The `harness` command: its streams and its exit status."""
+
+import io
+import logging
+import sys
+from typing import NoReturn
+
+import typer
+
+from harness.cli.commands import app
+from harness.cli.text import printable
+from harness.errors import UserError
+
+USER_ERROR = 2
+INTERRUPTED = 130
+
+
+class _OneLine(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        _say(record.getMessage())
+
+
+def main() -> NoReturn:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="replace")
+    log = logging.getLogger("harness")
+    log.handlers, log.propagate = [_OneLine()], False
+    try:
+        status = app(sys.argv[1:] or ["--help"], prog_name="harness", standalone_mode=False)
+    except typer.TyperException as error:
+        _say(error.format_message())
+        status = USER_ERROR
+    except (UserError, OSError) as error:
+        _say(str(error))
+        status = USER_ERROR
+    if status == INTERRUPTED:
+        _say("Interrupted. The same command goes on from here.")
+    sys.exit(status or 0)
+
+
+def _say(message: str) -> None:
+    print("harness:", printable(" ".join(message.split())), file=sys.stderr)

@@ -1,0 +1,154 @@
+"""The commands and their arguments. The work is done by the functions of the same names."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout
+from importlib.metadata import version
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import harness
+from harness.cli.json_lines import JsonLines
+from harness.cli.tables import Tables
+from harness.errors import UserError, unknown
+
+app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
+
+RUN_HELP = "A run's id, the start of one, or a model name that only one run has."
+
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON Lines, and nothing else.")]
+Split = Annotated[str | None, typer.Option(help="Such as dev, test or sample.")]
+Assignments = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="KEY=VALUE", help="A task's option, or model.KEY for a model's."),
+]
+RunName = Annotated[str, typer.Argument(help=RUN_HELP)]
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(version("vernacular-harness"))
+        raise typer.Exit
+
+
+@app.callback()
+def about(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Evaluate language models on German, French and other languages, with honest intervals."""
+
+
+@app.command()
+def run(
+    task: Annotated[list[str], typer.Option(help="A name from `harness list tasks`. Can repeat.")],
+    model: Annotated[
+        list[str],
+        typer.Option(help="A name from `harness list models`, or hf:ID_OR_FOLDER. Can repeat."),
+    ],
+    split: Split = None,
+    limit: Annotated[int | None, typer.Option(help="Only the first N examples, unranked.")] = None,
+    assignments: Assignments = None,
+    as_json: AsJson = False,
+) -> None:
+    """Run models on tasks, and store the results."""
+    settings = _settings(assignments)
+    with _output(as_json) as output:
+        for finished in harness.run_all(task, model, split=split, limit=limit, settings=settings):
+            output.run(finished)
+
+
+@app.command()
+def score(
+    task: Annotated[str, typer.Option(help="A name from `harness list tasks`.")],
+    predictions: Annotated[
+        Path, typer.Option(help="A folder in the task's format, or JSON Lines of id and output.")
+    ],
+    name: Annotated[str, typer.Option(help="The system that made them.")],
+    split: Split = None,
+    partial: Annotated[
+        bool, typer.Option("--partial", help="Score what is there, as an unranked run.")
+    ] = False,
+    assignments: Assignments = None,
+    as_json: AsJson = False,
+) -> None:
+    """Score predictions that were made elsewhere."""
+    settings = _settings(assignments)
+    with _output(as_json) as output:
+        output.run(
+            harness.score(task, predictions, name, split=split, partial=partial, settings=settings)
+        )
+
+
+@app.command()
+def compare(run_a: RunName, run_b: RunName, as_json: AsJson = False) -> None:
+    """Say whether run A is better than run B, on the same examples."""
+    with _output(as_json) as output:
+        output.comparison(harness.compare(run_a, run_b))
+
+
+@app.command()
+def show(
+    run: RunName,
+    id: Annotated[str | None, typer.Option(help="One example, with prompts and replies.")] = None,
+    everything: Annotated[bool, typer.Option("--all", help="Every example.")] = False,
+    limit: Annotated[int, typer.Option(min=1, help="How many errors to show.")] = 20,
+    as_json: AsJson = False,
+) -> None:
+    """Show a run's errors. With --json, every example with its prompts and replies."""
+    with _output(as_json) as output:
+        if isinstance(output, JsonLines):
+            results = {result.id: result for result in harness.show(run)}
+            if id is not None and id not in results:
+                raise unknown("example", id, results)
+            output.results(results.values() if id is None else [results[id]])
+            return
+        explained = {result.id: (result, marks) for result, marks in harness.explain(run)}
+        if id is not None:
+            if id not in explained:
+                raise unknown("example", id, explained)
+            output.example(*explained[id], with_requests=True)
+        elif everything:
+            for result, marks in explained.values():
+                output.example(result, marks)
+        else:
+            output.errors(list(explained.values()), limit)
+
+
+@app.command()
+def export(
+    run: RunName, folder: Annotated[Path, typer.Argument(help="Where the files go.")]
+) -> None:
+    """Write a run's predictions in its benchmark's own format."""
+    Tables(sys.stdout).say(f"Wrote {len(harness.export(run, folder))} files to {folder}.")
+
+
+@app.command("list")
+def list_entries(
+    kind: Annotated[str, typer.Argument(help="tasks, models, runs, backends or metrics.")],
+    as_json: AsJson = False,
+) -> None:
+    """List what there is."""
+    with _output(as_json) as output:
+        output.entries(kind, harness.list(kind))
+
+
+def _settings(assignments: list[str] | None) -> dict[str, str]:
+    settings = {}
+    for assignment in assignments or []:
+        key, equals, value = assignment.partition("=")
+        if not equals:
+            raise UserError(f"--set takes KEY=VALUE, not {assignment!r}.")
+        settings[key.strip()] = value.strip()
+    return settings
+
+
+@contextmanager
+def _output(as_json: bool) -> Iterator[JsonLines | Tables]:
+    """Standard output is for results alone: what a library prints goes to standard error."""
+    output = JsonLines(sys.stdout) if as_json else Tables(sys.stdout)
+    with redirect_stdout(sys.stderr):
+        yield output

@@ -1,0 +1,52 @@
+"""Results for programs. The shape of these lines is a promise: see docs/command-line.md."""
+
+from collections.abc import Iterable
+from typing import TextIO
+
+from harness.comparison import Comparison
+from harness.listing import Row
+from harness.record import Call, Result, Run
+from harness.serial import Json, to_json
+
+
+class JsonLines:
+    def __init__(self, stream: TextIO) -> None:
+        self._stream = stream
+
+    def run(self, run: Run) -> None:
+        self._print(
+            {
+                "run": run.id,
+                "task": run.task,
+                "split": run.split,
+                "model": run.model,
+                "examples": run.examples,
+                "ranked": run.ranked,
+                "metrics": {name: vars(score) for name, score in run.metrics.items()},
+                "counts": run.counts,
+            }
+        )
+
+    def comparison(self, comparison: Comparison) -> None:
+        keys = ("difference", "low", "high", "p", "verdict")
+        found = comparison.metrics
+        self._print({"metrics": {m: {key: getattr(found[m], key) for key in keys} for m in found}})
+
+    def results(self, results: Iterable[Result]) -> None:
+        for result in results:
+            requests = [_request(call) for call in result.requests]
+            self._print({"id": result.id, "output": result.output, "requests": requests})
+
+    def entries(self, kind: str, rows: Iterable[Row]) -> None:
+        for row in rows:
+            self._print(row)
+
+    def _print(self, line: Json) -> None:
+        # These three are legal in JSON strings, but many readers take them for line ends.
+        escapes = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
+        print(to_json(line).translate(escapes), file=self._stream, flush=True)
+
+
+def _request(call: Call) -> dict[str, Json]:
+    scored = {} if call.log_probability is None else {"log_probability": call.log_probability}
+    return {"prompt": call.prompt, "reply": call.reply} | scored

@@ -1,0 +1,143 @@
+"""Results for people."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TextIO
+
+from rich import box
+from rich.console import Console
+from rich.table import Column, Table
+from rich.text import Text
+
+from harness.cli.text import plain
+from harness.comparison import Comparison
+from harness.listing import Row
+from harness.record import Result, Run
+from harness.serial import Json, to_json
+from harness.statistics import MIN_GROUPS_FOR_INTERVAL
+from harness.task import Explanation, Piece
+
+COLOURS = ("red", "green", "blue", "magenta", "cyan", "yellow", "bright_magenta", "bright_cyan")
+PIPE_WIDTH = 160
+
+
+class Tables:
+    def __init__(self, stream: TextIO) -> None:
+        self._console = Console(file=stream, width=None if stream.isatty() else PIPE_WIDTH)
+        self._colours: dict[str, str] = {}
+
+    def say(self, text: str, style: str = "") -> None:
+        self._console.print(plain(text, style), soft_wrap=True)
+
+    def run(self, run: Run) -> None:
+        self.say(f"{run.model} on {run.task}, {run.split} (run {run.id})", "bold")
+        unranked = f", not ranked ({', '.join(run.unranked)})" if run.unranked else ""
+        self.say(f"Examples: {run.examples}, groups: {run.groups}{unranked}")
+        if settings := _task_settings(run.settings):
+            self.say(f"Settings: {settings}")
+        rows = [(name, f"{s.value:.4f}", _range(s.low, s.high)) for name, s in run.metrics.items()]
+        self._table(["metric", "score", "95% interval"], rows, bold=run.headline)
+        if run.groups < MIN_GROUPS_FOR_INTERVAL:
+            self.say(f"An interval takes at least {MIN_GROUPS_FOR_INTERVAL} groups.")
+        if counts := [f"{name} {count}" for name, count in run.counts.items() if count]:
+            self.say(f"Counts: {', '.join(counts)}")
+        self.say("")
+
+    def comparison(self, comparison: Comparison) -> None:
+        a, b = comparison.a, comparison.b
+        self.say(f"{a.task}, {a.split}. Examples: {a.examples}, groups: {a.groups}", "bold")
+        for side, run, other in (("A", a, b), ("B", b, a)):
+            own = [f"{k}={v}" for k, v in run.settings.items() if other.settings.get(k, v) != v]
+            self.say(f"{side}: {' '.join([run.model, *own])} (run {run.id})")
+        rows = [
+            (
+                name,
+                f"{a.metrics[name].value:.4f}",
+                f"{b.metrics[name].value:.4f}",
+                f"{found.difference:+.4f}",
+                _range(found.low, found.high, sign="+"),
+                f"{found.p:.3f}" if found.p >= 0.001 else "<.001",
+                found.verdict,
+            )
+            for name, found in comparison.metrics.items()
+        ]
+        self._table(["metric", "A", "B", "A-B", "95% interval", "p", "A is"], rows, bold=a.headline)
+        self.say(comparison.summary(), "bold")
+
+    def errors(self, explained: Sequence[tuple[Result, Explanation]], limit: int) -> None:
+        wrong = [(result, marks) for result, marks in explained if not marks.correct]
+        for result, marks in wrong[:limit]:
+            self.example(result, marks)
+        self.say(f"{len(wrong)} of {len(explained)} examples have errors.", "bold")
+        if len(wrong) > limit:
+            self.say(f"These are the first {limit}; --limit N shows more.")
+        if any(result.requests for result, _ in wrong):
+            self.say("--id ID shows an example's prompts and replies.")
+
+    def example(self, result: Result, marks: Explanation, *, with_requests: bool = False) -> None:
+        counts = ", ".join(f"{name} {count}" for name, count in result.counts.items())
+        self.say(f"{result.id}  ({counts})" if counts else result.id, "bold")
+        grid = Table.grid(Column(style="dim", no_wrap=True), Column(overflow="fold"), padding=(0, 2))
+        for label, pieces in marks.lines:
+            grid.add_row(plain(f"  {label}"), Text(" ").join(map(self._marked, pieces)))
+        self._console.print(grid)
+        for call in result.requests if with_requests else []:
+            for label, text in (("prompt", call.prompt), ("reply", call.reply)):
+                self._console.rule(plain(f"{call.stage} {label}"), align="left")
+                self.say(text)
+        self.say("")
+
+    def entries(self, kind: str, rows: Sequence[Row]) -> None:
+        if not rows:
+            self.say(f"There are no {kind} yet.")
+            return
+        cells = [{"models": _model_cells, "runs": _run_cells}.get(kind, dict)(row) for row in rows]
+        self._table(list(cells[0]), [list(row.values()) for row in cells])
+
+    def _marked(self, piece: Piece) -> Text:
+        if not piece.mark:
+            return plain(piece.text)
+        colour = self._colours.setdefault(piece.mark, COLOURS[len(self._colours) % len(COLOURS)])
+        return plain(f"[{piece.mark}: {piece.text}]", colour)
+
+    def _table(self, header: Sequence[str], rows: Iterable[Sequence[str]], bold: str = "") -> None:
+        first = Column(header[0], no_wrap=True)
+        others = (Column(title, overflow="fold") for title in header[1:])
+        table = Table(first, *others, box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+        for row in rows:
+            table.add_row(*map(plain, row), style="bold" if row[0] == bold else None)
+        self._console.print(table)
+
+
+def _range(low: float | None, high: float | None, sign: str = "") -> str:
+    return "-" if low is None else f"{low:{sign}.4f} to {high:{sign}.4f}"
+
+
+def _task_settings(settings: Mapping[str, Json]) -> str:
+    return " ".join(
+        f"{key}={value if isinstance(value, str) else to_json(value)}"
+        for key, value in settings.items()
+        if value is not None and not key.startswith("model.")
+    )
+
+
+def _model_cells(row: Row) -> dict[str, str]:
+    size = row.get("size") or 0
+    return {
+        "name": row["name"],
+        "size": f"{size / 1e9:.0f}B" if size >= 1e9 else f"{size / 1e6:.0f}M" if size else "",
+        "focus": " ".join([row.get("focus") or "", *row.get("languages", [])]),
+        "counterpart": row.get("counterpart") or "",
+        "source": row.get("source") or row["description"],
+    }
+
+
+def _run_cells(row: Row) -> dict[str, str]:
+    score = row["metrics"].get(row["headline"])
+    interval = f" ({_range(score['low'], score['high'])})" if score and score["low"] is not None else ""
+    return {
+        "run": row["run"],
+        "task": f"{row['task']} {row['split']}",
+        "model": f"{row['model']} {_task_settings(row['settings'])}",
+        "score": f"{row['headline']} {score['value']:.4f}{interval}" if score else "",
+        "ranked": "yes" if row["ranked"] else ", ".join(row["unranked"]),
+    }

@@ -1,0 +1,36 @@
+"""Mistakes that users can put right, and how we word them."""
+
+import difflib
+from collections.abc import Iterable, Sequence
+
+from pydantic import ValidationError
+
+
+class UserError(Exception):
+    """A problem with the user's input or machine. It is shown as one line, with no traceback."""
+
+
+def unknown(kind: str, name: str, known: Iterable[str]) -> UserError:
+    """The error for a name that does not exist, with the nearest one that does."""
+    names = {candidate.casefold(): candidate for candidate in sorted(known)}
+    nearest = difflib.get_close_matches(name[:200].casefold(), names, n=1, cutoff=0.5)
+    if nearest:
+        hint = f"Did you mean {names[nearest[0]]!r}?"
+    elif names:
+        hint = f"Choose from: {some_of(list(names.values()), shown=20)}."
+    else:
+        hint = "There are none."
+    return UserError(f"Unknown {kind} {name!r}. {hint}")
+
+
+def first_problem(error: ValidationError) -> str:
+    """The first thing that pydantic objects to, with its place: `Annotations[3].Cue: …`."""
+    problem = error.errors()[0]
+    place = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in problem["loc"])
+    message = problem["msg"].removeprefix("Value error, ").removesuffix(".")
+    return f"{place.lstrip('.')}: {message}." if place else f"{message}."
+
+
+def some_of(names: Sequence[str], shown: int = 3) -> str:
+    rest = f" and {len(names) - shown} more" if len(names) > shown else ""
+    return ", ".join(names[:shown]) + rest

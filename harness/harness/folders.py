@@ -1,0 +1,23 @@
+"""Where things are kept. The environment is read at each call, so a notebook can change it."""
+
+import os
+from pathlib import Path
+
+import platformdirs
+
+
+def results_folder() -> Path:
+    return _named_by("HARNESS_RESULTS") or Path("results")
+
+
+def cache_folder() -> Path:
+    return _named_by("HARNESS_CACHE") or platformdirs.user_cache_path("vernacular-harness")
+
+
+def data_folder() -> Path | None:
+    return _named_by("HARNESS_DATA")
+
+
+def _named_by(variable: str) -> Path | None:
+    value = os.environ.get(variable)
+    return Path(value).expanduser() if value else None

@@ -1,0 +1,47 @@
+"""What a plugin can add. A plugin is a module in the entry point group `harness`.
+
+Hooks only give names. Keep the module that holds them light, since every command imports it.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import pluggy
+
+from harness.catalogue import ModelEntry
+
+hookspec = pluggy.HookspecMarker("harness")
+hookimpl = pluggy.HookimplMarker("harness")
+
+
+@dataclass(frozen=True)
+class Entry:
+    name: str
+    location: str
+    """`module:Class`, imported when the entry is first used."""
+    description: str = ""
+
+
+@hookspec
+def harness_tasks() -> Iterable[Entry]:
+    """Subclasses of `Task`, for `--task NAME`."""
+
+
+@hookspec
+def harness_systems() -> Iterable[Entry]:
+    """Subclasses of `System`, for `--model NAME`."""
+
+
+@hookspec
+def harness_backends() -> Iterable[Entry]:
+    """Subclasses of `Backend`, for `--model NAME:TARGET`."""
+
+
+@hookspec
+def harness_metrics() -> Iterable[Entry]:
+    """Subclasses of `Metric`, for a task's `metrics`."""
+
+
+@hookspec
+def harness_models() -> Iterable[ModelEntry]:
+    """Catalogue entries, for `--model NAME`."""

@@ -1,0 +1,46 @@
+"""The verb `list`."""
+
+from collections.abc import Callable
+from functools import partial
+
+from harness import registry
+from harness.errors import unknown
+from harness.serial import Json
+from harness.store import Store
+
+Row = dict[str, Json]
+
+
+def list_entries(kind: str) -> list[Row]:
+    """A row for each task, model, backend, metric or run. Each has a `name`."""
+    if kind not in _LISTS:
+        raise unknown("list", kind, _LISTS)
+    return _LISTS[kind]()
+
+
+def _registered(kind: registry.Kind) -> list[Row]:
+    entries = registry.entries(kind).values()
+    return [{"name": entry.name, "description": entry.description} for entry in entries]
+
+
+def _models() -> list[Row]:
+    entries = registry.catalogue().values()
+    return [entry.model_dump(mode="json") for entry in entries] + _registered("system")
+
+
+def _runs() -> list[Row]:
+    fields = {"task", "split", "model", "examples", "unranked", "headline", "metrics", "settings"}
+    return [
+        {"name": run.id, "run": run.id, "ranked": run.ranked}
+        | run.model_dump(mode="json", include={*fields, "benchmark", "created"})
+        for run in Store().runs()
+    ]
+
+
+_LISTS: dict[str, Callable[[], list[Row]]] = {
+    "tasks": partial(_registered, "task"),
+    "models": _models,
+    "runs": _runs,
+    "backends": partial(_registered, "backend"),
+    "metrics": partial(_registered, "metric"),
+}

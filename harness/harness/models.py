@@ -1,0 +1,123 @@
+"""What `--model` names: a system, or a backend that the task prompts."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any
+
+from harness import registry
+from harness.backend import Backend
+from harness.benchmark import Attempt
+from harness.catalogue import ModelEntry
+from harness.errors import UserError, unknown
+from harness.options import MODEL_PREFIX, Options, Settings, check_names
+from harness.record import Call
+from harness.requests import LogProbability, Reply, Request
+from harness.runner import drive
+from harness.serial import Json
+from harness.system import System
+from harness.task import AnyTask
+
+
+class Model(ABC):
+    """The core's one view of both kinds."""
+
+    Options: type[Options]
+
+    @abstractmethod
+    def open(self, tasks: Sequence[AnyTask], settings: Settings) -> None:
+        """Check that the model can do the tasks, before any long work starts."""
+
+    @abstractmethod
+    def attempt(self, task: AnyTask, inputs: Sequence[Any]) -> Attempt: ...
+
+    def close(self) -> None:  # noqa: B027 (optional to override)
+        pass
+
+
+def find_model(name: str) -> Model:
+    catalogue, systems = registry.catalogue(), registry.entries("system")
+    if name in catalogue:
+        return _Prompted(name, catalogue[name].source, catalogue[name])
+    if name in systems:
+        return _Unprompted(name)
+    if ":" in name or "/" in name:
+        return _Prompted(name, name, None)
+    raise unknown("model", name, [*catalogue, *systems])
+
+
+def settings_without_prompting(task: AnyTask) -> dict[str, Json]:
+    return task.options.model_dump(mode="json", exclude=set(task.prompt_options))
+
+
+def _prefixed(options: dict[str, Json]) -> dict[str, Json]:
+    return {MODEL_PREFIX + name: value for name, value in options.items()}
+
+
+class _Unprompted(Model):
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.system_class: type[System] = registry.load("system", name)
+        self.Options = self.system_class.Options
+
+    def open(self, tasks: Sequence[AnyTask], settings: Settings) -> None:
+        options = self.Options.from_settings(settings, MODEL_PREFIX)
+        self.systems = {task: self.system_class(task, options) for task in tasks}
+
+    def attempt(self, task: AnyTask, inputs: Sequence[Any]) -> Attempt:
+        system = self.systems[task]
+        own_settings = _prefixed(system.options.model_dump(mode="json"))
+        return Attempt(
+            model=self.name,
+            predictions=system.predict(inputs),
+            settings=settings_without_prompting(task) | own_settings,
+            identity=system.identity(),
+            libraries=system.libraries,
+        )
+
+
+class _Prompted(Model):
+    def __init__(self, name: str, source: str, entry: ModelEntry | None) -> None:
+        backend, colon, self.target = source.partition(":")
+        if not colon:
+            raise UserError(f"{source!r} names no backend. Did you mean 'hf:{source}'?")
+        if not self.target:
+            raise UserError(f"{source!r} names no model after the colon.")
+        self.name = name
+        self.entry = entry
+        self.backend_class: type[Backend] = registry.load("backend", backend)
+        self.Options = self.backend_class.Options
+
+    def open(self, tasks: Sequence[AnyTask], settings: Settings) -> None:
+        defaults = _prefixed(self.entry.options if self.entry else {})
+        try:
+            check_names(defaults, [], [self.Options])
+        except UserError as error:
+            raise UserError(f"The catalogue's entry for {self.name}: {error}") from None
+        options = self.Options.from_settings({**defaults, **settings}, MODEL_PREFIX)
+        self.backend = self.backend_class(self.target, options)
+
+    def attempt(self, task: AnyTask, inputs: Sequence[Any]) -> Attempt:
+        backend = self.backend
+        solved = drive([task.solve(input, backend.fits) for input in inputs], backend, self.name)
+        replies = dict(call for _, calls in solved for call in calls).values()
+        own_settings = _prefixed(backend.options.model_dump(mode="json"))
+        return Attempt(
+            model=self.name,
+            predictions=[prediction for prediction, _ in solved],
+            settings=task.options.model_dump(mode="json") | own_settings,
+            calls=[[self._recorded(*call) for call in calls] for _, calls in solved],
+            catalogue=self.entry,
+            identity=backend.identity(),
+            libraries=backend.libraries,
+            count_names=("cut_off", *task.count_names),
+            prompt_tokens=sum(reply.prompt_tokens for reply in replies),
+            reply_tokens=sum(reply.reply_tokens for reply in replies),
+            model_seconds=sum(reply.seconds for reply in replies),
+        )
+
+    def close(self) -> None:
+        self.backend.close()
+
+    def _recorded(self, request: Request, reply: Reply) -> Call:
+        text = request.continuation if isinstance(request, LogProbability) else reply.raw
+        return Call(request.stage, self.backend.render(request), text, reply.log_probability)

@@ -1,0 +1,45 @@
+"""Progress on standard error: a bar on a terminal or in a notebook, a line now and then in a log."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
+
+LOG_EVERY_SECONDS = 30
+
+
+@contextmanager
+def progress(label: str, total: int | None) -> Iterator[Callable[[int], None]]:
+    """Yields a function to call with each amount of work that gets done."""
+    console = Console(stderr=True)
+    live = console.is_terminal or console.is_jupyter
+    bar = Progress(
+        TextColumn("{task.description}", markup=False),
+        BarColumn(),
+        MofNCompleteColumn(),
+        TimeRemainingColumn(),
+        TextColumn("left"),
+        console=console,
+        transient=True,
+        disable=not live,
+        # One batch of a large model can take minutes.
+        speed_estimate_period=600,
+    )
+    task = bar.add_task(label, total=total)
+    bar.advance(task, 0)
+    logged = time.monotonic()
+
+    def advance(amount: int) -> None:
+        nonlocal logged
+        bar.advance(task, amount)
+        if not live and time.monotonic() - logged > LOG_EVERY_SECONDS:
+            logged = time.monotonic()
+            state = bar.tasks[0]
+            left = "" if total is None else f"/{total}, {timedelta(0, state.time_remaining or 0)} left"
+            console.out(f"{label}: {state.completed:.0f}{left}", highlight=False)
+
+    with bar:
+        yield advance

@@ -1,0 +1,72 @@
+"""A finished run, as it is stored."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from pydantic import BaseModel, ConfigDict
+
+from harness.catalogue import ModelEntry
+from harness.serial import Json
+from harness.statistics import Score
+
+
+@dataclass(frozen=True)
+class Call:
+    """One request and its reply. For a log-probability, `reply` is the text that was scored."""
+
+    stage: str
+    prompt: str
+    reply: str
+    log_probability: float | None
+
+
+@dataclass(frozen=True)
+class Result:
+    """One example of a run."""
+
+    id: str
+    group: str
+    input: Json
+    gold: Json
+    output: Json
+    tallies: dict[str, dict[str, float]]
+    """By metric."""
+    counts: dict[str, int]
+    requests: list[Call]
+
+
+class Run(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    id: str
+    created: datetime
+    task: str
+    task_version: int
+    language: str
+    split: str
+    data: str
+    """A digest of the split's examples."""
+    metric_versions: dict[str, int]
+    benchmark: str
+    """A digest of what must be equal for two runs to be compared."""
+    model: str
+    catalogue: ModelEntry | None
+    identity: dict[str, Json]
+    """What the model really was: its revision, number format and way of decoding."""
+    settings: dict[str, Json]
+    libraries: dict[str, str]
+    examples: int
+    groups: int
+    unranked: tuple[str, ...]
+    """Why the run is kept out of rankings, if it is: `sample`, `train`, `limited`, `partial`."""
+    headline: str
+    metrics: dict[str, Score]
+    counts: dict[str, int]
+    prompt_tokens: int
+    reply_tokens: int
+    model_seconds: float
+    """The time that the replies took when they were made, in this process or an earlier one."""
+
+    @property
+    def ranked(self) -> bool:
+        return not self.unranked

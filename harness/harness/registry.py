@@ -1,0 +1,75 @@
+"""Finding what the installed plugins offer, and loading it on first use."""
+
+import logging
+import pkgutil
+from functools import cache
+from importlib.metadata import entry_points
+from typing import Any, Literal
+
+import pluggy
+
+from harness import hooks
+from harness.catalogue import USER_FILE, ModelEntry, read_catalogue
+from harness.errors import UserError, unknown
+from harness.hooks import Entry
+
+Kind = Literal["task", "system", "backend", "metric"]
+
+log = logging.getLogger("harness")
+
+
+@cache
+def plugins() -> pluggy.PluginManager:
+    """The plugin manager. A notebook can `register` hooks on it without making a package."""
+    manager = pluggy.PluginManager("harness")
+    manager.add_hookspecs(hooks)
+    # Ours come first, so that no other package can take over a built-in name.
+    for point in sorted(
+        entry_points(group="harness"),
+        key=lambda point: (point.dist is None or point.dist.name != "vernacular-harness", point.value),
+    ):
+        try:
+            manager.register(point.load(), name=point.value)
+        except (Exception, SystemExit) as error:
+            _skip(manager, point.value, error)
+    return manager
+
+
+def entries(kind: Kind) -> dict[str, Entry]:
+    return _collect(kind)
+
+
+def catalogue() -> dict[str, ModelEntry]:
+    built_in: dict[str, ModelEntry] = _collect("model")
+    return read_catalogue(USER_FILE, built_in) if USER_FILE.exists() else built_in
+
+
+def load(kind: Kind, name: str) -> Any:
+    """The class that is registered under `name`."""
+    known = entries(kind)
+    if name not in known:
+        raise unknown(kind, name, known)
+    try:
+        return pkgutil.resolve_name(known[name].location)
+    except Exception as error:
+        raise UserError(f"The {kind} {name!r} cannot be loaded: {error!r}") from error
+
+
+def _collect(kind: str) -> dict[str, Any]:
+    manager = plugins()
+    found: dict[str, Any] = {}
+    # One at a time, since calling the hook as a whole lets one broken plugin stop all of them.
+    for implementation in getattr(manager.hook, f"harness_{kind}s").get_hookimpls():
+        try:
+            offered = {entry.name: entry for entry in implementation.function()}
+            if taken := sorted(offered.keys() & found.keys()):
+                raise ValueError(f"there already is a {kind} named {taken[0]}")
+            found |= offered
+        except Exception as error:
+            _skip(manager, implementation.plugin_name, error)
+    return found
+
+
+def _skip(manager: pluggy.PluginManager, plugin: str, error: BaseException) -> None:
+    log.warning("Skipped the plugin %s: %r", plugin, error)
+    manager.set_blocked(plugin)

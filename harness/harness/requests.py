@@ -1,0 +1,62 @@
+"""What tasks ask of a model, and what comes back."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from harness.answers import answer_in
+
+
+class Exchange(NamedTuple):
+    """An earlier question with its answer: a few-shot example, or an earlier stage."""
+
+    question: str
+    answer: str
+
+
+@dataclass(frozen=True)
+class Request:
+    prompt: str
+    history: tuple[Exchange, ...] = ()
+    stage: str = ""
+
+    def plain_text(self) -> str:
+        """The conversation as one text, for a model without a chat template."""
+        earlier = (
+            question + ("" if question[-1:].isspace() else " ") + answer
+            for question, answer in self.history
+        )
+        return "\n\n".join([*earlier, self.prompt])
+
+
+@dataclass(frozen=True, kw_only=True)
+class Generate(Request):
+    """Ask for the most likely answer, token by token, up to the first of the `stop` strings."""
+
+    max_tokens: int = 256
+    stop: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class LogProbability(Request):
+    """Ask how likely `continuation` is as the start of the answer."""
+
+    continuation: str
+
+
+@dataclass(frozen=True)
+class Reply:
+    raw: str = ""
+    """All that the model wrote."""
+    stop: tuple[str, ...] = ()
+    log_probability: float | None = None
+    cut_off: bool = False
+    """The model had not finished when its tokens ran out."""
+    prompt_tokens: int = 0
+    reply_tokens: int = 0
+    seconds: float = 0.0
+    """This reply's share of the time that the model worked."""
+
+    @property
+    def text(self) -> str:
+        """The answer alone: what follows any reasoning, up to the first stop string."""
+        return answer_in(self.raw, self.stop)

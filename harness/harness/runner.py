@@ -1,0 +1,75 @@
+"""Drives every example's prompting generator in step, so that the backend gets large batches."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from harness.backend import Backend
+from harness.cache import ReplyCache, open_cache
+from harness.progress import progress
+from harness.requests import Generate, LogProbability, Reply, Request
+from harness.task import Prediction, Steps
+
+
+class Solved(NamedTuple):
+    prediction: Prediction[Any]
+    calls: Sequence[tuple[Request, Reply]] = ()
+
+
+def drive(solvers: Sequence[Steps[Prediction[Any]]], backend: Backend, label: str) -> list[Solved]:
+    predictions: dict[int, Prediction[Any]] = {}
+    calls: list[list[tuple[Request, Reply]]] = [[] for _ in solvers]
+    # A generator is started by sending it None.
+    to_send: dict[int, Any] = dict.fromkeys(range(len(solvers)))
+    with open_cache([type(backend).__module__, type(backend).__name__, backend.identity()]) as cache:
+        while to_send:
+            asked: dict[int, Sequence[Request]] = {}
+            for index, replies in to_send.items():
+                try:
+                    asked[index] = solvers[index].send(replies)
+                except StopIteration as finished:
+                    predictions[index] = finished.value
+            distinct = dict.fromkeys(request for requests in asked.values() for request in requests)
+            answered = _answer(list(distinct), backend, cache, label)
+            to_send = {index: [answered[request] for request in asked[index]] for index in asked}
+            for index, requests in asked.items():
+                calls[index] += zip(requests, to_send[index], strict=True)
+    return [Solved(_counted(predictions[index], made), made) for index, made in enumerate(calls)]
+
+
+def _answer(
+    requests: Sequence[Request], backend: Backend, cache: ReplyCache, label: str
+) -> dict[Request, Reply]:
+    if missing := [request for request in requests if cache.get(request) is None]:
+        stages = ", ".join(sorted({request.stage for request in missing}))
+        with progress(f"{label} {stages}".strip(), len(missing)) as advance:
+            for replies in _ask(backend, missing):
+                cache.put(replies)
+                advance(len(replies))
+    # Fresh replies are read back too, so that a first run and a resumed one cannot differ.
+    answered = {}
+    for request in requests:
+        reply = cache.get(request)
+        if reply is None:
+            raise RuntimeError(f"{type(backend).__name__} left a request unanswered.")
+        answered[request] = replace(reply, stop=request.stop if isinstance(request, Generate) else ())
+    return answered
+
+
+def _ask(backend: Backend, requests: Sequence[Request]) -> Iterator[Mapping[Request, Reply]]:
+    methods: dict[type[Request], Callable[[Any], Iterable[Mapping[Any, Reply]]]] = {
+        Generate: backend.generate,
+        LogProbability: backend.log_probabilities,
+    }
+    for kind, method in methods.items():
+        if of_this_kind := [request for request in requests if isinstance(request, kind)]:
+            yield from method(of_this_kind)
+
+
+def _counted(prediction: Prediction[Any], calls: Iterable[tuple[Request, Reply]]) -> Prediction[Any]:
+    counts = Counter(prediction.counts)
+    for request, reply in calls:
+        counts["empty"] += isinstance(request, Generate) and not reply.text
+        counts["cut_off"] += reply.cut_off
+    return replace(prediction, counts=counts)

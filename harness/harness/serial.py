@@ -1,0 +1,27 @@
+"""JSON as we store, print and fingerprint it."""
+
+import hashlib
+import json
+import re
+from typing import Any, TypeAlias
+
+Json: TypeAlias = Any
+
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+def storable(text: str) -> str:
+    """`text` without lone surrogates, which models can emit and UTF-8 cannot hold."""
+    return _SURROGATE.sub("\ufffd", text)
+
+
+def to_json(value: Json, *, sort_keys: bool = False) -> str:
+    return storable(json.dumps(value, ensure_ascii=False, sort_keys=sort_keys))
+
+
+def digest(*values: Json) -> str:
+    """A fingerprint that is the same in every process, whatever the order of keys."""
+    fingerprint = hashlib.sha256()
+    for value in values:
+        fingerprint.update(json.dumps(value, sort_keys=True).encode() + b"\n")
+    return fingerprint.hexdigest()

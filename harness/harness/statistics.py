@@ -1,0 +1,153 @@
+"""Intervals and paired comparisons, from tallies that are summed by group."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from harness.metric import Array, Measure
+
+ALPHA = 0.05
+POWER = 0.8
+MIN_GROUPS_FOR_INTERVAL = 5
+MIN_GROUPS_FOR_VERDICT = 6
+MAX_GROUPS_TO_ENUMERATE = 18
+RANDOM_SWAPS = 9_999
+CELLS_AT_ONCE = 2_000_000
+
+
+@dataclass(frozen=True)
+class Score:
+    value: float
+    low: float | None
+    high: float | None
+
+
+@dataclass(frozen=True)
+class Difference:
+    difference: float
+    low: float | None
+    high: float | None
+    p: float
+    verdict: Literal["better", "worse", "undecided"]
+    detectable: float | None
+    """The true difference that would get a verdict four times in five, on data like this."""
+
+
+@dataclass(frozen=True)
+class GroupTotals:
+    """A row for each group, and a column for each tally."""
+
+    names: Sequence[str]
+    rows: Array
+
+    @classmethod
+    def of(
+        cls, groups: Sequence[str], tallies: Sequence[Mapping[str, float]], names: Sequence[str]
+    ) -> "GroupTotals":
+        row_of = {group: row for row, group in enumerate(sorted(set(groups)))}
+        rows = np.zeros((len(row_of), len(names)))
+        values = [[example.get(name, 0) for name in names] for example in tallies]
+        np.add.at(rows, [row_of[group] for group in groups], values)
+        return cls(names, rows)
+
+    def measured(self, measure: Measure, totals: Array) -> Array:
+        """The measure for each row of `totals`."""
+        zero = np.zeros(len(totals))
+        return measure.of(defaultdict(lambda: zero, zip(self.names, totals.T, strict=True)))
+
+    def value(self, measure: Measure) -> float:
+        return float(self.measured(measure, self.rows.sum(axis=0, keepdims=True))[0])
+
+    def without_each_group(self, measure: Measure) -> Array:
+        return self.measured(measure, self.rows.sum(axis=0) - self.rows)
+
+
+def estimate(totals: GroupTotals, measures: Mapping[str, Measure]) -> dict[str, Score]:
+    """Each measure that is defined on this data, with its jackknife interval."""
+    scores = {}
+    for name, measure in measures.items():
+        if np.isfinite(value := totals.value(measure)):
+            left_out = totals.without_each_group(measure)
+            scores[name] = Score(value, *_interval(value, left_out, measure.lowest, measure.highest))
+    return scores
+
+
+def contrast(
+    a: GroupTotals, b: GroupTotals, measures: Mapping[str, Measure]
+) -> dict[str, Difference]:
+    """A minus B, for two systems on the same groups."""
+    observed = {name: a.value(measure) - b.value(measure) for name, measure in measures.items()}
+    observed = {name: value for name, value in observed.items() if np.isfinite(value)}
+    p_values = _swap_test(a, b, measures, observed)
+    differences = {}
+    for name, difference in observed.items():
+        measure, p = measures[name], p_values[name]
+        left_out = a.without_each_group(measure) - b.without_each_group(measure)
+        span = measure.highest - measure.lowest
+        low, high = _interval(difference, left_out, -span, span)
+        verdict: Literal["better", "worse", "undecided"] = "undecided"
+        if p < ALPHA and low is not None and high is not None and (low > 0 or high < 0):
+            verdict = "better" if (difference > 0) == measure.higher_is_better else "worse"
+        differences[name] = Difference(difference, low, high, p, verdict, _detectable(left_out))
+    return differences
+
+
+def _interval(
+    value: float, left_out: Array, lowest: float, highest: float
+) -> tuple[float, float] | tuple[None, None]:
+    if len(left_out) < MIN_GROUPS_FOR_INTERVAL or not np.isfinite(left_out).all():
+        return None, None
+    margin = _errors_up_to(1 - ALPHA / 2, left_out)
+    return max(value - margin, lowest), min(value + margin, highest)
+
+
+def _detectable(left_out: Array) -> float | None:
+    if len(left_out) < MIN_GROUPS_FOR_VERDICT or not np.isfinite(left_out).all():
+        return None
+    return (_errors_up_to(1 - ALPHA / 2, left_out) + _errors_up_to(POWER, left_out)) or None
+
+
+def _errors_up_to(probability: float, left_out: Array) -> float:
+    """The jackknife's standard error, times the t quantile of `probability`."""
+    from scipy.special import stdtrit  # Slow to import, and `harness list` does without.
+
+    freedom = len(left_out) - 1
+    return float(stdtrit(freedom, probability) * np.sqrt(freedom * left_out.var()))
+
+
+def _swap_test(
+    a: GroupTotals, b: GroupTotals, measures: Mapping[str, Measure], observed: Mapping[str, float]
+) -> dict[str, float]:
+    """How often swapping whole groups between A and B gives a difference as large as observed."""
+    gaps = b.rows - a.rows
+    gaps = gaps[gaps.any(axis=1)]
+    total_a, total_b = a.rows.sum(axis=0), b.rows.sum(axis=0)
+    as_large = dict.fromkeys(observed, 0)
+    tried = 0
+    for swaps in _swaps(len(gaps)):
+        moved = swaps @ gaps
+        tried += len(swaps)
+        for name, difference in observed.items():
+            swapped = a.measured(measures[name], total_a + moved)
+            swapped = swapped - b.measured(measures[name], total_b - moved)
+            # Ties, lost to rounding or not, and undefined values count against a verdict.
+            as_large[name] += len(swaps) - int((abs(swapped) < abs(difference) - 1e-12).sum())
+    return {name: count / tried for name, count in as_large.items()}
+
+
+def _swaps(groups: int) -> Iterator[Array]:
+    """Rows of 0 and 1 that say which groups change sides. The first row swaps none."""
+    at_once = max(1, CELLS_AT_ONCE // max(groups, 100))
+    if groups <= MAX_GROUPS_TO_ENUMERATE:
+        for start in range(0, 2**groups, at_once):
+            numbers = np.arange(start, min(start + at_once, 2**groups))
+            yield (numbers[:, None] >> np.arange(groups) & 1).astype(float)
+        return
+    yield np.zeros((1, groups))
+    random = np.random.default_rng(0)
+    for start in range(0, RANDOM_SWAPS, at_once):
+        shape = (min(at_once, RANDOM_SWAPS - start), groups)
+        yield random.integers(2, size=shape, dtype=bool).astype(float)

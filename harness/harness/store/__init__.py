@@ -1,0 +1,66 @@
+"""The results folder: one immutable file for each run, and a database that follows them."""
+
+from collections.abc import Sequence
+
+from filelock import FileLock
+
+from harness.errors import UserError, some_of, unknown
+from harness.folders import results_folder
+from harness.record import Result, Run
+from harness.store import database, files
+
+
+class Store:
+    def __init__(self) -> None:
+        self.folder = results_folder()
+        self._runs = self.folder / "runs"
+        # Our own processes queue here, so only someone else can be holding the database.
+        self._lock = FileLock(self.folder / ".lock")
+
+    def check_writable(self) -> None:
+        """Fail now, and not after hours of work."""
+        try:
+            files.check_writable(self._runs)
+        except OSError as error:
+            raise UserError(
+                f"Cannot write to {self._runs}: {error.strerror}. "
+                "Set HARNESS_RESULTS to another folder."
+            ) from error
+
+    def add(self, run: Run, results: Sequence[Result]) -> Run:
+        """Store `run`, or return the identical one that is already there."""
+        with self._lock:
+            stored = files.write_once(self._runs, run, results)
+        self.runs()
+        return stored
+
+    def runs(self) -> list[Run]:
+        """Every readable run, oldest first. Reading them also lets the database catch up."""
+        runs = files.read_runs(self._runs)
+        if runs:
+            database.catch_up(self.folder / "results.duckdb", self._lock, runs, self.results)
+        return runs
+
+    def find(self, *references: Run | str) -> list[Run]:
+        runs = self.runs()
+        if not runs:
+            raise UserError(f"There are no runs in {self.folder}. Make one with `harness run`.")
+        return [_find(r if isinstance(r, str) else r.id, runs) for r in references]
+
+    def results(self, run: Run) -> list[Result]:
+        return files.read_results(files.path_of(self._runs, run.id))
+
+
+def _find(reference: str, runs: Sequence[Run]) -> Run:
+    """The run with this id, this model name or this start of an id."""
+    matches = (
+        [run for run in runs if reference == run.id]
+        or [run for run in runs if reference == run.model]
+        or [run for run in runs if reference and run.id.startswith(reference)]
+    )
+    if len(matches) > 1:
+        choices = some_of([f"{run.id} ({run.task}, {run.split})" for run in matches], shown=5)
+        raise UserError(f"{reference!r} fits several runs. Give an id: {choices}.")
+    if not matches:
+        raise unknown("run", reference, [name for run in runs for name in (run.id, run.model)])
+    return matches[0]

@@ -1,0 +1,91 @@
+"""`results.duckdb`: a copy of the run files for users' own SQL. We never read results from it."""
+
+import logging
+from collections.abc import Callable, Sequence
+from importlib.resources import files
+from pathlib import Path
+
+import duckdb
+import pyarrow as pa
+from filelock import BaseFileLock
+
+from harness.errors import UserError
+from harness.record import Result, Run
+from harness.serial import to_json
+from harness.store.files import to_table
+
+FORMAT = 1
+
+log = logging.getLogger("harness")
+
+
+def catch_up(
+    path: Path, lock: BaseFileLock, runs: Sequence[Run], results_of: Callable[[Run], list[Result]]
+) -> None:
+    """Take in the runs that the database lacks. If it cannot be written now, a later call will."""
+    try:
+        with lock:
+            if not path.exists():
+                _create(path)
+            # Reading first, since that disturbs no other reader when there is nothing to add.
+            with _connect(path, read_only=True) as connection:
+                if connection.execute("SELECT format FROM meta").fetchall() != [(FORMAT,)]:
+                    raise UserError("a newer version of the harness wrote it")
+                present = {run for (run,) in connection.execute("SELECT run FROM runs").fetchall()}
+            if lacking := [run for run in runs if run.id not in present]:
+                _take_in(path, lacking, results_of)
+    except (duckdb.Error, OSError, UserError) as error:
+        log.warning("%s was not updated: %s. The runs themselves are safe.", path, _cause(error))
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, duckdb.ConnectionException) or "Could not set lock" in str(error):
+        return "it is open elsewhere, and the next command after it is closed will catch up"
+    if isinstance(error, duckdb.Error):
+        return f"{str(error).splitlines()[0].rstrip('.!')}. Move it away to have it rebuilt"
+    return str(error)
+
+
+def _connect(path: Path, *, read_only: bool = False) -> duckdb.DuckDBPyConnection:
+    return duckdb.connect(
+        path.absolute(),
+        read_only=read_only,
+        config={"autoinstall_known_extensions": False, "storage_compatibility_version": "v1.0.0"},
+    )
+
+
+def _create(path: Path) -> None:
+    """Under another name first, so that a kill cannot leave half a database."""
+    draft = path.with_name(".draft.duckdb")
+    for leftover in (draft, Path(f"{draft}.wal"), Path(f"{path}.wal")):
+        leftover.unlink(missing_ok=True)
+    with _connect(draft) as connection:
+        connection.execute(files("harness.store").joinpath("schema.sql").read_text("utf-8"))
+        connection.execute("INSERT INTO meta VALUES (?)", [FORMAT])
+    draft.replace(path)
+
+
+def _take_in(path: Path, runs: Sequence[Run], results_of: Callable[[Run], list[Result]]) -> None:
+    with _connect(path) as connection:
+        connection.begin()
+        for run in runs:
+            try:
+                examples = to_table(results_of(run))
+            except UserError as error:
+                log.warning("%s It is skipped.", error)
+                continue
+            _insert(connection, run, examples)
+        connection.commit()
+
+
+def _insert(connection: duckdb.DuckDBPyConnection, run: Run, examples: pa.Table) -> None:
+    fields = run.model_dump(mode="json", exclude={"id", "metrics"})
+    row = {name: to_json(value) if isinstance(value, dict) else value for name, value in fields.items()}
+    row |= {"run": run.id, "ranked": run.ranked, "created": run.created.replace(tzinfo=None)}
+    connection.register("new_run", pa.Table.from_pylist([row]))
+    connection.execute("INSERT INTO runs BY NAME FROM new_run")
+    for metric, score in run.metrics.items():
+        values = [run.id, metric, score.value, score.low, score.high]
+        connection.execute("INSERT INTO scores VALUES (?, ?, ?, ?, ?)", values)
+    connection.register("new_examples", examples)
+    connection.execute("INSERT INTO examples BY NAME SELECT ? AS run, * FROM new_examples", [run.id])

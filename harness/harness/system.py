@@ -1,0 +1,31 @@
+"""Whatever turns inputs into predictions without being prompted."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any, ClassVar
+
+from harness import options
+from harness.serial import Json
+from harness.task import AnyTask, Prediction
+
+
+class System(ABC):
+    """A baseline, a tagger or a pipeline, for one task. It is given inputs, and never their gold.
+
+    Raise `UserError` from `__init__` for a task that the system cannot do.
+    """
+
+    Options: ClassVar[type[options.Options]] = options.Options
+    libraries: ClassVar[tuple[str, ...]] = ()
+    """The distributions whose versions a run records."""
+
+    def __init__(self, task: AnyTask, options: options.Options) -> None:
+        self.task = task
+        self.options = options
+
+    def identity(self) -> dict[str, Json]:
+        """What the system is, as its runs record it."""
+        return self.options.model_dump(mode="json")
+
+    @abstractmethod
+    def predict(self, inputs: Sequence[Any]) -> Sequence[Prediction[Any]]: ...
