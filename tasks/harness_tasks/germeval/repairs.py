@@ -1,0 +1,147 @@
+"""From the words of an answer back to the tokens of the speech."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping, Sequence
+
+from rapidfuzz import process
+from rapidfuzz.distance import Levenshtein
+
+from harness_tasks.germeval.annotations import CUE, ROLES, Annotation, Span
+from harness_tasks.germeval.passage import Passage, is_punctuation
+
+COUNT_NAMES = (
+    "words_dropped",
+    "words_corrected",
+    "words_ambiguous",
+    "cues_merged",
+    "cue_role_conflicts",
+    "punctuation_joined",
+)
+NEIGHBOURS = (-2, -1, 1, 2)
+
+_CORE = re.compile(r"\w(?:.*\w)?")
+
+
+def locate_cues(answers: Sequence[list[str]], passage: Passage, counts: Counter[str]) -> list[Span]:
+    cues: list[set[int]] = []
+    for written in answers:
+        words = _words_in(passage, written, counts)
+        placed = _place(words, passage, counts, taken=set().union(*cues))
+        overlapping = [cue for cue in cues if cue & placed]
+        counts["cues_merged"] += len(overlapping)
+        if placed:
+            cues = [cue for cue in cues if not cue & placed] + [placed.union(*overlapping)]
+    return sorted(map(passage.span, cues), key=min)
+
+
+def locate_roles(
+    answers: Mapping[str, list[str]],
+    cue: Span,
+    passage: Passage,
+    counts: Counter[str],
+    *,
+    cue_is_given: bool,
+) -> Annotation:
+    at_cue = passage.indices(cue)
+    cue_words = {passage.words[index] for index in at_cue}
+    kept = set(at_cue)
+    roles: dict[str, set[int]] = {}
+    # A long role has the neighbours to find its place, and then narrows the choice for the rest.
+    for role in sorted(answers, key=lambda role: -len(answers[role])):
+        words = _words_in(passage, answers[role], counts)
+        placed = _place(words, passage, counts, taken=kept.union(*roles.values()), near=at_cue)
+        for index in sorted(placed & kept):
+            counts["cue_role_conflicts"] += 1
+            in_role = _neighbours(index, set(words), passage)
+            # Without a cue there would be no annotation, so a cue keeps its last token.
+            can_lose = len(kept) > 1 and not cue_is_given
+            loser = kept if can_lose and in_role > _neighbours(index, cue_words, passage) else placed
+            loser.remove(index)
+        between = _punctuation_between(placed, passage) - kept
+        counts["punctuation_joined"] += len(between)
+        roles[role] = placed | between
+    lost = passage.span(set(at_cue) - kept)
+    spans = {role: passage.span(roles[role]) for role in ROLES if roles.get(role)}
+    return {CUE: cue - lost or cue} | spans
+
+
+def _words_in(passage: Passage, written: Sequence[str], counts: Counter[str]) -> list[str]:
+    """The answer's words as the passage spells them, without those that it does not have."""
+    words = []
+    for word in (part for word in written for part in _split_off_punctuation(word, passage)):
+        if word in passage.occurrences:
+            words.append(word)
+        elif (corrected := _one_edit_from(word, passage)) is not None:
+            counts["words_corrected"] += 1
+            words.append(corrected)
+        else:
+            counts["words_dropped"] += 1
+    return words
+
+
+def _split_off_punctuation(word: str, passage: Passage) -> Iterator[str]:
+    """Models write "sagte," where the speech has two tokens."""
+    if word in passage.occurrences:
+        yield word
+        return
+    start, end = match.span() if (match := _CORE.search(word)) else (0, 1)
+    if word[start : end + 1] in passage.occurrences:  # "Dr." and "1." keep their full stop
+        end += 1
+    yield from (*word[:start], word[start:end], *word[end:])
+
+
+def _one_edit_from(word: str, passage: Passage) -> str | None:
+    # Any punctuation mark is one edit from any word of one letter, and is never meant for it.
+    alike = [other for other in passage.occurrences if is_punctuation(other) == is_punctuation(word)]
+    same_letters = (other for other in alike if other.lower() == word.lower())
+    found = process.extractOne(
+        word, [*same_letters, *alike], scorer=Levenshtein.distance, score_cutoff=1
+    )
+    return found[0] if found else None
+
+
+def _place(
+    words: Sequence[str],
+    passage: Passage,
+    counts: Counter[str],
+    taken: Collection[int],
+    near: Sequence[int] = (),
+) -> set[int]:
+    """An occurrence for each word of one answer."""
+    in_answer = set(words)
+    certain = [found[0] for word in in_answer if len(found := passage.occurrences[word]) == 1]
+
+    def preference(at: int, index: int) -> tuple[int, ...]:
+        in_step = sum(
+            _word(words, at + step) == _word(passage.words, index + step) != "" for step in NEIGHBOURS
+        )
+        distance = min((abs(index - other) for other in certain or near), default=0)
+        return _neighbours(index, in_answer, passage), in_step, index not in taken, -distance, -index
+
+    pairs = [(at, index) for at, word in enumerate(words) for index in passage.occurrences[word]]
+    chosen: dict[int, int] = {}
+    placed: set[int] = set()
+    for at, index in sorted(pairs, key=lambda pair: preference(*pair), reverse=True):
+        if at not in chosen and index not in placed:
+            chosen[at] = index
+            placed.add(index)
+            counts["words_ambiguous"] += len(passage.occurrences[words[at]]) > 1
+    counts["words_dropped"] += len(words) - len(chosen)
+    return placed
+
+
+def _neighbours(index: int, answer: Collection[str], passage: Passage) -> int:
+    return sum(_word(passage.words, index + step) in answer for step in NEIGHBOURS)
+
+
+def _word(words: Sequence[str], index: int) -> str:
+    return words[index] if 0 <= index < len(words) else ""
+
+
+def _punctuation_between(placed: Collection[int], passage: Passage) -> set[int]:
+    ordered = sorted(placed)
+    gaps = (range(left + 1, right) for left, right in zip(ordered, ordered[1:], strict=False))
+    return {
+        index for gap in gaps if all(is_punctuation(passage.words[i]) for i in gap) for index in gap
+    }

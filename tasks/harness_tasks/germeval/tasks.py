@@ -1,0 +1,150 @@
+"""The three tasks."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated, ClassVar, Literal
+
+from pydantic import AfterValidator, NonNegativeInt
+
+import harness
+from harness import Explanation, Fits, Prediction, Steps, Task, UserError
+from harness_tasks.germeval import data, files, marking, repairs
+from harness_tasks.germeval.annotations import (
+    CUE,
+    Annotation,
+    Sentence,
+    Tokens,
+    check_positions,
+    cues_only,
+    home,
+    speeches_of,
+)
+from harness_tasks.germeval.data import SentenceExample
+from harness_tasks.germeval.prompts import Prompts
+from harness_tasks.germeval.shots import Shots
+from harness_tasks.germeval.solver import Solver
+from harness_tasks.germeval.wording import WORDINGS
+
+Folder = Annotated[Path, AfterValidator(lambda path: path.expanduser().resolve())]
+
+
+class GermEvalOptions(harness.Options):
+    prompt_language: Literal["en", "de"] = "en"
+    shots: NonNegativeInt = 5
+    seed: int = 0
+    data: Folder | None = None
+    train_data: Folder | None = None
+
+
+class GermEval(Task[Sentence, list[Annotation], list[Annotation]]):
+    Options = GermEvalOptions
+    options: GermEvalOptions
+    prompt_options = ("prompt_language", "shots", "seed")
+    language = "de"
+    splits: ClassVar[tuple[str, ...]] = ("dev", "test", "train", "sample", "custom")
+    metrics: ClassVar[tuple[str, ...]] = ("attribution",)
+    count_names = repairs.COUNT_NAMES
+    input_type = Sentence
+    gold_type = output_type = list[Annotation]
+
+    def __init__(self, options: GermEvalOptions, split: str | None = None) -> None:
+        super().__init__(options, split or ("custom" if options.data else None))
+        if self.split == "custom" and not options.data:
+            raise UserError("The custom split is your own speeches: add --set data=FOLDER.")
+
+    def examples(self) -> Sequence[SentenceExample]:
+        return self._examples
+
+    def training_examples(self) -> Sequence[SentenceExample]:
+        return data.read_examples(self.options.train_data or data.training_folder(self.split))
+
+    def check_output(self, example: SentenceExample, output: list[Annotation]) -> None:
+        for index, annotation in enumerate(output):
+            check_positions(annotation, self._speeches[example.group], f"output[{index}]")
+            if home(annotation) != example.input.number:
+                raise ValueError(f"the cue of output[{index}] starts in another sentence")
+
+    def read_predictions(self, folder: Path) -> Mapping[str, list[Annotation]]:
+        return files.read_predictions(folder, self._speeches)
+
+    def write_predictions(
+        self, examples: Sequence[SentenceExample], outputs: Sequence[list[Annotation]]
+    ) -> Mapping[str, str]:
+        return files.write_predictions([example.input for example in examples], outputs)
+
+    def explain(
+        self, examples: Sequence[SentenceExample], outputs: Sequence[list[Annotation]]
+    ) -> list[Explanation]:
+        return marking.explain(examples, outputs)
+
+    @cached_property
+    def _examples(self) -> list[SentenceExample]:
+        folder = self.options.data or data.split_folder(self.split)
+        examples = data.read_examples(folder)
+        labels = {label for example in examples for spans in example.gold for label in spans}
+        if not labels:
+            raise UserError(f"The speeches in {folder} have no gold annotations to score against.")
+        if labels == {CUE} and not isinstance(self, Cues):
+            raise UserError(
+                f"The {self.split} split has gold cues, but no gold roles. Use --task germeval_cues, "
+                "or --set data=FOLDER for speeches that have roles."
+            )
+        return examples
+
+    @cached_property
+    def _speeches(self) -> Mapping[str, Tokens]:
+        return speeches_of(example.input for example in self._examples)
+
+    @cached_property
+    def _shots(self) -> Shots:
+        training = self.training_examples() if self.options.shots else []
+        return Shots(training, self.options.shots, self.options.seed)
+
+    def _solver(self, sentence: Sentence, fits: Fits) -> Solver:
+        return Solver(sentence, Prompts(WORDINGS[self.options.prompt_language]), self._shots, fits)
+
+
+class Full(GermEval):
+    headline = "joint_f1"
+
+    def solve(self, sentence: Sentence, fits: Fits) -> Steps[Prediction[list[Annotation]]]:
+        solver = self._solver(sentence, fits)
+        cues = yield from solver.find_cues()
+        annotations = yield from solver.find_roles(cues)
+        return Prediction(annotations, solver.counts)
+
+
+class Roles(GermEval):
+    headline = "role_f1"
+
+    def examples(self) -> Sequence[SentenceExample]:
+        return [
+            replace(e, input=replace(e.input, given_cues=tuple(spans[CUE] for spans in e.gold)))
+            for e in self._examples
+        ]
+
+    def solve(self, sentence: Sentence, fits: Fits) -> Steps[Prediction[list[Annotation]]]:
+        solver = self._solver(sentence, fits)
+        annotations = yield from solver.find_roles(sentence.given_cues or ())
+        return Prediction(annotations, solver.counts)
+
+
+class Cues(GermEval):
+    splits = ("test", "dev", "train", "sample", "custom")
+    metrics = ("cues",)
+    headline = "cue_f1"
+
+    def examples(self) -> Sequence[SentenceExample]:
+        return [replace(e, gold=cues_only(e.gold)) for e in self._examples]
+
+    def solve(self, sentence: Sentence, fits: Fits) -> Steps[Prediction[list[Annotation]]]:
+        solver = self._solver(sentence, fits)
+        cues = yield from solver.find_cues()
+        return Prediction([{CUE: cue} for cue in cues], solver.counts)
+
+    def explain(
+        self, examples: Sequence[SentenceExample], outputs: Sequence[list[Annotation]]
+    ) -> list[Explanation]:
+        return marking.explain(examples, [cues_only(output) for output in outputs])
