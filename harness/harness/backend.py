@@ -1,7 +1,7 @@
 """A way to reach a model."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import ClassVar
 
 from harness import options
@@ -37,6 +37,10 @@ class Backend(ABC):
         self, requests: Sequence[LogProbability]
     ) -> Iterator[Mapping[LogProbability, Reply]]:
         raise UserError(f"{self.target} cannot give log-probabilities, which this task needs.")
+
+    def named_stages(self) -> Collection[str]:
+        """The stages that the options single out, so that a misspelt one can be refused."""
+        return ()
 
     def fits(self, request: Request) -> bool:
         """Whether the prompt and its answer fit the model's context."""

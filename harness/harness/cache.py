@@ -28,7 +28,9 @@ class ReplyCache:
 
     def put(self, replies: Mapping[Request, Reply]) -> None:
         """The first reply to a request stays, so that runs at the same time agree."""
-        rows = [(self._key(request), json.dumps(asdict(reply))) for request, reply in replies.items()]
+        rows = [
+            (self._key(request), json.dumps(asdict(reply))) for request, reply in replies.items()
+        ]
         with self._connection:
             self._connection.executemany("INSERT OR IGNORE INTO replies VALUES (?, ?)", rows)
 
@@ -42,7 +44,9 @@ def open_cache(model_identity: Json) -> Iterator[ReplyCache]:
     path.parent.mkdir(parents=True, exist_ok=True)
     try:
         with closing(sqlite3.connect(path, timeout=120)) as connection:
-            connection.execute("CREATE TABLE IF NOT EXISTS replies (key TEXT PRIMARY KEY, reply TEXT)")
+            connection.execute(
+                "CREATE TABLE IF NOT EXISTS replies (key TEXT PRIMARY KEY, reply TEXT)"
+            )
             yield ReplyCache(connection, model_identity)
     except sqlite3.DatabaseError as error:
         raise UserError(

@@ -95,6 +95,10 @@ class _Prompted(Model):
             raise UserError(f"The catalogue's entry for {self.name}: {error}") from None
         options = self.Options.from_settings({**defaults, **settings}, MODEL_PREFIX)
         self.backend = self.backend_class(self.target, options)
+        stages = {stage for task in tasks for stage in task.stages}
+        for stage in self.backend.named_stages():
+            if stage not in stages:
+                raise unknown("stage", stage, stages)
 
     def attempt(self, task: AnyTask, inputs: Sequence[Any]) -> Attempt:
         backend = self.backend

@@ -20,7 +20,9 @@ def read_outputs(path: Path, task: AnyTask, examples: Sequence[AnyExample]) -> M
     outputs: dict[str, Any] = {}
     text = read_text(path)
     if text.lstrip().partition("\n")[0].strip() in ("{", "["):
-        raise UserError(f"{path}, line 1: not JSON Lines. For one file per document, give the folder.")
+        raise UserError(
+            f"{path}, line 1: not JSON Lines. For one file per document, give the folder."
+        )
     # Not `splitlines`, which also breaks at characters that a JSON string may hold.
     for number, line in enumerate(text.split("\n"), start=1):
         if not line.strip():

@@ -1,4 +1,4 @@
-"""Progress on standard error: a bar on a terminal or in a notebook, a line now and then in a log."""
+"""Progress on standard error: a bar for whoever watches, and a line now and then in a log."""
 
 import time
 from collections.abc import Callable, Iterator
@@ -38,7 +38,9 @@ def progress(label: str, total: int | None) -> Iterator[Callable[[int], None]]:
         if not live and time.monotonic() - logged > LOG_EVERY_SECONDS:
             logged = time.monotonic()
             state = bar.tasks[0]
-            left = "" if total is None else f"/{total}, {timedelta(0, state.time_remaining or 0)} left"
+            left = (
+                "" if total is None else f"/{total}, {timedelta(0, state.time_remaining or 0)} left"
+            )
             console.out(f"{label}: {state.completed:.0f}{left}", highlight=False)
 
     with bar:

@@ -26,7 +26,10 @@ def plugins() -> pluggy.PluginManager:
     # Ours come first, so that no other package can take over a built-in name.
     for point in sorted(
         entry_points(group="harness"),
-        key=lambda point: (point.dist is None or point.dist.name != "vernacular-harness", point.value),
+        key=lambda point: (
+            point.dist is None or point.dist.name != "vernacular-harness",
+            point.value,
+        ),
     ):
         try:
             manager.register(point.load(), name=point.value)

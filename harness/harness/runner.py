@@ -22,7 +22,9 @@ def drive(solvers: Sequence[Steps[Prediction[Any]]], backend: Backend, label: st
     calls: list[list[tuple[Request, Reply]]] = [[] for _ in solvers]
     # A generator is started by sending it None.
     to_send: dict[int, Any] = dict.fromkeys(range(len(solvers)))
-    with open_cache([type(backend).__module__, type(backend).__name__, backend.identity()]) as cache:
+    with open_cache(
+        [type(backend).__module__, type(backend).__name__, backend.identity()]
+    ) as cache:
         while to_send:
             asked: dict[int, Sequence[Request]] = {}
             for index, replies in to_send.items():
@@ -53,7 +55,9 @@ def _answer(
         reply = cache.get(request)
         if reply is None:
             raise RuntimeError(f"{type(backend).__name__} left a request unanswered.")
-        answered[request] = replace(reply, stop=request.stop if isinstance(request, Generate) else ())
+        answered[request] = replace(
+            reply, stop=request.stop if isinstance(request, Generate) else ()
+        )
     return answered
 
 
@@ -67,7 +71,9 @@ def _ask(backend: Backend, requests: Sequence[Request]) -> Iterator[Mapping[Requ
             yield from method(of_this_kind)
 
 
-def _counted(prediction: Prediction[Any], calls: Iterable[tuple[Request, Reply]]) -> Prediction[Any]:
+def _counted(
+    prediction: Prediction[Any], calls: Iterable[tuple[Request, Reply]]
+) -> Prediction[Any]:
     counts = Counter(prediction.counts)
     for request, reply in calls:
         counts["empty"] += isinstance(request, Generate) and not reply.text

@@ -71,7 +71,9 @@ def estimate(totals: GroupTotals, measures: Mapping[str, Measure]) -> dict[str, 
     for name, measure in measures.items():
         if np.isfinite(value := totals.value(measure)):
             left_out = totals.without_each_group(measure)
-            scores[name] = Score(value, *_interval(value, left_out, measure.lowest, measure.highest))
+            scores[name] = Score(
+                value, *_interval(value, left_out, measure.lowest, measure.highest)
+            )
     return scores
 
 

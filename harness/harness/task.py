@@ -67,6 +67,8 @@ class Task(ABC, Generic[Input, Gold, Output]):
     """The first is the default. Runs on `sample` and `train` are never ranked."""
     metrics: ClassVar[tuple[str, ...]]
     headline: ClassVar[str]
+    stages: ClassVar[tuple[str, ...]] = ()
+    """The names that its requests give as their `stage`."""
     count_names: ClassVar[tuple[str, ...]] = ()
     """The counts that a prompted run reports even when they are zero."""
 

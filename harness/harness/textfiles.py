@@ -15,7 +15,9 @@ def read_text(path: Path) -> str:
             raise UserError(f"{path} is larger than the limit of {MAX_BYTES // 10**6} MB.")
         return path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError as error:
-        raise UserError(f"{path} is not UTF-8 text (byte {error.start}). Save it as UTF-8.") from None
+        raise UserError(
+            f"{path} is not UTF-8 text (byte {error.start}). Save it as UTF-8."
+        ) from None
     except OSError as error:
         raise UserError(f"Cannot read {path}: {error.strerror}.") from None
 

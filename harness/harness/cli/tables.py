@@ -76,7 +76,9 @@ class Tables:
     def example(self, result: Result, marks: Explanation, *, with_requests: bool = False) -> None:
         counts = ", ".join(f"{name} {count}" for name, count in result.counts.items())
         self.say(f"{result.id}  ({counts})" if counts else result.id, "bold")
-        grid = Table.grid(Column(style="dim", no_wrap=True), Column(overflow="fold"), padding=(0, 2))
+        grid = Table.grid(
+            Column(style="dim", no_wrap=True), Column(overflow="fold"), padding=(0, 2)
+        )
         for label, pieces in marks.lines:
             grid.add_row(plain(f"  {label}"), Text(" ").join(map(self._marked, pieces)))
         self._console.print(grid)
@@ -133,7 +135,9 @@ def _model_cells(row: Row) -> dict[str, str]:
 
 def _run_cells(row: Row) -> dict[str, str]:
     score = row["metrics"].get(row["headline"])
-    interval = f" ({_range(score['low'], score['high'])})" if score and score["low"] is not None else ""
+    interval = (
+        f" ({_range(score['low'], score['high'])})" if score and score["low"] is not None else ""
+    )
     return {
         "run": row["run"],
         "task": f"{row['task']} {row['split']}",

@@ -80,7 +80,9 @@ def _take_in(path: Path, runs: Sequence[Run], results_of: Callable[[Run], list[R
 
 def _insert(connection: duckdb.DuckDBPyConnection, run: Run, examples: pa.Table) -> None:
     fields = run.model_dump(mode="json", exclude={"id", "metrics"})
-    row = {name: to_json(value) if isinstance(value, dict) else value for name, value in fields.items()}
+    row = {
+        name: to_json(value) if isinstance(value, dict) else value for name, value in fields.items()
+    }
     row |= {"run": run.id, "ranked": run.ranked, "created": run.created.replace(tzinfo=None)}
     connection.register("new_run", pa.Table.from_pylist([row]))
     connection.execute("INSERT INTO runs BY NAME FROM new_run")
@@ -88,4 +90,6 @@ def _insert(connection: duckdb.DuckDBPyConnection, run: Run, examples: pa.Table)
         values = [run.id, metric, score.value, score.low, score.high]
         connection.execute("INSERT INTO scores VALUES (?, ?, ?, ?, ?)", values)
     connection.register("new_examples", examples)
-    connection.execute("INSERT INTO examples BY NAME SELECT ? AS run, * FROM new_examples", [run.id])
+    connection.execute(
+        "INSERT INTO examples BY NAME SELECT ? AS run, * FROM new_examples", [run.id]
+    )

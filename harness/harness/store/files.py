@@ -18,7 +18,12 @@ from harness.serial import storable, to_json
 FORMAT = 1
 
 _CALL = pa.struct(
-    {"stage": pa.string(), "prompt": pa.string(), "reply": pa.string(), "log_probability": pa.float64()}
+    {
+        "stage": pa.string(),
+        "prompt": pa.string(),
+        "reply": pa.string(),
+        "log_probability": pa.float64(),
+    }
 )
 SCHEMA = pa.schema(
     {

@@ -32,7 +32,9 @@ def _explained(example: SentenceExample, output: list[Annotation], speech: Token
     matched = set(partner.values())
     labelled += [("predicted, extra", found) for i, found in enumerate(output) if i not in matched]
     number = example.input.number
-    lines = [(label, _marked(spans, number, speech)) for label, spans in labelled or [("no cue", {})]]
+    lines = [
+        (label, _marked(spans, number, speech)) for label, spans in labelled or [("no cue", {})]
+    ]
     return Explanation(correct=all(label == "right" for label, _ in labelled), lines=lines)
 
 

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from itertools import pairwise
 
 from rapidfuzz import process
 from rapidfuzz.distance import Levenshtein
@@ -19,6 +20,7 @@ COUNT_NAMES = (
     "punctuation_joined",
 )
 NEIGHBOURS = (-2, -1, 1, 2)
+CLAUSE_DISTANCE = 10
 
 _CORE = re.compile(r"\w(?:.*\w)?")
 
@@ -50,13 +52,15 @@ def locate_roles(
     # A long role has the neighbours to find its place, and then narrows the choice for the rest.
     for role in sorted(answers, key=lambda role: -len(answers[role])):
         words = _words_in(passage, answers[role], counts)
-        placed = _place(words, passage, counts, taken=kept.union(*roles.values()), near=at_cue)
+        placed = _place(words, passage, counts, taken=kept.union(*roles.values()), cue=at_cue)
         for index in sorted(placed & kept):
             counts["cue_role_conflicts"] += 1
             in_role = _neighbours(index, set(words), passage)
             # Without a cue there would be no annotation, so a cue keeps its last token.
             can_lose = len(kept) > 1 and not cue_is_given
-            loser = kept if can_lose and in_role > _neighbours(index, cue_words, passage) else placed
+            loser = (
+                kept if can_lose and in_role > _neighbours(index, cue_words, passage) else placed
+            )
             loser.remove(index)
         between = _punctuation_between(placed, passage) - kept
         counts["punctuation_joined"] += len(between)
@@ -69,7 +73,7 @@ def locate_roles(
 def _words_in(passage: Passage, written: Sequence[str], counts: Counter[str]) -> list[str]:
     """The answer's words as the passage spells them, without those that it does not have."""
     words = []
-    for word in (part for word in written for part in _split_off_punctuation(word, passage)):
+    for word in (part for chunk in written for part in _split_off_punctuation(chunk, passage)):
         if word in passage.occurrences:
             words.append(word)
         elif (corrected := _one_edit_from(word, passage)) is not None:
@@ -93,7 +97,9 @@ def _split_off_punctuation(word: str, passage: Passage) -> Iterator[str]:
 
 def _one_edit_from(word: str, passage: Passage) -> str | None:
     # Any punctuation mark is one edit from any word of one letter, and is never meant for it.
-    alike = [other for other in passage.occurrences if is_punctuation(other) == is_punctuation(word)]
+    alike = [
+        other for other in passage.occurrences if is_punctuation(other) == is_punctuation(word)
+    ]
     same_letters = (other for other in alike if other.lower() == word.lower())
     found = process.extractOne(
         word, [*same_letters, *alike], scorer=Levenshtein.distance, score_cutoff=1
@@ -106,29 +112,50 @@ def _place(
     passage: Passage,
     counts: Counter[str],
     taken: Collection[int],
-    near: Sequence[int] = (),
+    cue: Sequence[int] = (),
 ) -> set[int]:
-    """An occurrence for each word of one answer."""
+    """An occurrence for each word of one answer: the one with the most neighbours in it."""
     in_answer = set(words)
-    certain = [found[0] for word in in_answer if len(found := passage.occurrences[word]) == 1]
+    found = [passage.occurrences[word] for word in words]
+    certain = {at: indices[0] for at, indices in enumerate(found) if len(indices) == 1}
 
     def preference(at: int, index: int) -> tuple[int, ...]:
         in_step = sum(
-            _word(words, at + step) == _word(passage.words, index + step) != "" for step in NEIGHBOURS
+            _word(words, at + step) == _word(passage.words, index + step) != ""
+            for step in NEIGHBOURS
         )
-        distance = min((abs(index - other) for other in certain or near), default=0)
-        return _neighbours(index, in_answer, passage), in_step, index not in taken, -distance, -index
+        if certain:
+            anchor = min(certain, key=lambda other: abs(other - at))
+            distance = abs(index - (certain[anchor] + at - anchor))
+        else:
+            distance = _distance_to_cue(index, cue, passage)
+        return (
+            _neighbours(index, in_answer, passage),
+            in_step,
+            index not in taken,
+            -distance,
+            -index,
+        )
 
-    pairs = [(at, index) for at, word in enumerate(words) for index in passage.occurrences[word]]
+    pairs = [(at, index) for at, indices in enumerate(found) for index in indices]
     chosen: dict[int, int] = {}
     placed: set[int] = set()
     for at, index in sorted(pairs, key=lambda pair: preference(*pair), reverse=True):
         if at not in chosen and index not in placed:
             chosen[at] = index
             placed.add(index)
-            counts["words_ambiguous"] += len(passage.occurrences[words[at]]) > 1
+            counts["words_ambiguous"] += at not in certain
     counts["words_dropped"] += len(words) - len(chosen)
     return placed
+
+
+def _distance_to_cue(index: int, cue: Sequence[int], passage: Passage) -> int:
+    """In words, and far more across the end of a clause, which a role seldom lies beyond."""
+    if not cue:
+        return 0
+    nearest = min(cue, key=lambda other: abs(other - index))
+    between = passage.words[min(index, nearest) : max(index, nearest)]
+    return len(between) + CLAUSE_DISTANCE * sum(map(is_punctuation, between))
 
 
 def _neighbours(index: int, answer: Collection[str], passage: Passage) -> int:
@@ -140,8 +167,7 @@ def _word(words: Sequence[str], index: int) -> str:
 
 
 def _punctuation_between(placed: Collection[int], passage: Passage) -> set[int]:
-    ordered = sorted(placed)
-    gaps = (range(left + 1, right) for left, right in zip(ordered, ordered[1:], strict=False))
+    gaps = (range(left + 1, right) for left, right in pairwise(sorted(placed)))
     return {
         index for gap in gaps if all(is_punctuation(passage.words[i]) for i in gap) for index in gap
     }

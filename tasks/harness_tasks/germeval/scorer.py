@@ -25,7 +25,10 @@ class AttributionMetric(Metric):
             **_precision_recall_f1("joint", LABELS),
             "mean_f1": Measure(lambda totals: (_f1([CUE], totals) + _f1(ROLES, totals)) / 2),
             # A role that neither side ever uses has no F1, and not one of zero.
-            **{f"{role.lower()}_f1": Measure(partial(_f1, [role], if_empty=np.nan)) for role in ROLES},
+            **{
+                f"{role.lower()}_f1": Measure(partial(_f1, [role], if_empty=np.nan))
+                for role in ROLES
+            },
         }
 
 
@@ -52,10 +55,14 @@ def match(gold: Sequence[Annotation], predicted: Sequence[Annotation]) -> list[t
                 shared = _shared(wanted, found)
                 weights[row, column] = sum(shared.values()) * above_any_tie + shared[CUE]
     rows, columns = linear_sum_assignment(weights, maximize=True)
-    return [(row, column) for row, column in zip(rows, columns, strict=True) if weights[row, column]]
+    return [
+        (row, column) for row, column in zip(rows, columns, strict=True) if weights[row, column]
+    ]
 
 
-def _tally(examples: Sequence[SentenceExample], gold: Outputs, outputs: Outputs) -> list[Counter[str]]:
+def _tally(
+    examples: Sequence[SentenceExample], gold: Outputs, outputs: Outputs
+) -> list[Counter[str]]:
     tallies: list[Counter[str]] = [Counter() for _ in examples]
     for side, by_sentence in (("gold", gold), ("predicted", outputs)):
         for tally, annotations in zip(tallies, by_sentence, strict=True):
@@ -71,8 +78,10 @@ def _tally(examples: Sequence[SentenceExample], gold: Outputs, outputs: Outputs)
     return tallies
 
 
-def _blocks(examples: Sequence[SentenceExample], gold: Outputs, outputs: Outputs) -> Iterator[list[int]]:
-    """Runs of sentences to match together: nearly always one, unless a cue crosses into the next."""
+def _blocks(
+    examples: Sequence[SentenceExample], gold: Outputs, outputs: Outputs
+) -> Iterator[list[int]]:
+    """Runs of sentences to match together: just one, unless a cue crosses into the next."""
     speeches = defaultdict(list)
     for index, example in enumerate(examples):
         speeches[example.group].append((example.input.number, index))
@@ -84,7 +93,9 @@ def _blocks(examples: Sequence[SentenceExample], gold: Outputs, outputs: Outputs
                 yield block
                 block = []
             block.append(index)
-            reach = max([reach, *(max(spans[CUE]).sentence for spans in gold[index] + outputs[index])])
+            reach = max(
+                [reach, *(max(spans[CUE]).sentence for spans in gold[index] + outputs[index])]
+            )
         yield block
 
 

@@ -16,7 +16,9 @@ class Shots:
     def __init__(self, training: Sequence[SentenceExample], count: int, seed: int) -> None:
         self._count = count
         # A digest shuffles alike in every version of Python.
-        ordered = sorted(training, key=lambda example: (_is_awkward(example), digest(seed, example.id)))
+        ordered = sorted(
+            training, key=lambda example: (_is_awkward(example), digest(seed, example.id))
+        )
         self._with_cues = [example for example in ordered if example.gold]
         self._without_cues = [example for example in ordered if not example.gold]
         self._with_roles = [e for e in self._with_cues if e.gold[0].keys() != {CUE}]

@@ -45,6 +45,7 @@ class GermEval(Task[Sentence, list[Annotation], list[Annotation]]):
     language = "de"
     splits: ClassVar[tuple[str, ...]] = ("dev", "test", "train", "sample", "custom")
     metrics: ClassVar[tuple[str, ...]] = ("attribution",)
+    stages = ("cues", "roles")
     count_names = repairs.COUNT_NAMES
     input_type = Sentence
     gold_type = output_type = list[Annotation]
@@ -88,8 +89,8 @@ class GermEval(Task[Sentence, list[Annotation], list[Annotation]]):
             raise UserError(f"The speeches in {folder} have no gold annotations to score against.")
         if labels == {CUE} and not isinstance(self, Cues):
             raise UserError(
-                f"The {self.split} split has gold cues, but no gold roles. Use --task germeval_cues, "
-                "or --set data=FOLDER for speeches that have roles."
+                f"The {self.split} split has gold cues, but no gold roles. "
+                "Use --task germeval_cues, or --set data=FOLDER for speeches that have roles."
             )
         return examples
 

@@ -1,0 +1,1 @@
+"""The `hf:` backend. docs/models.md describes what it does."""

@@ -1,0 +1,86 @@
+"""The backend itself: it sends each stage's requests to the engine with that stage's adapter."""
+
+import sys
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from importlib.metadata import version
+from typing import TypeVar
+
+import transformers
+
+from harness import Backend, Generate, Json, LogProbability, Reply, Request
+from harness_plugins.hf.blueprint import Blueprint, base_and_adapter
+from harness_plugins.hf.checkpoint import locate
+from harness_plugins.hf.engine import Engine
+from harness_plugins.hf.options import TransformersOptions
+
+# Raise it with any change here that can change a reply, so that cached ones are not used.
+BEHAVIOUR = 1
+
+R = TypeVar("R", bound=Request)
+
+
+class TransformersBackend(Backend):
+    Options = TransformersOptions
+    options: TransformersOptions
+    libraries = ("torch", "transformers", "tokenizers", "peft")
+
+    def __init__(self, target: str, options: TransformersOptions) -> None:
+        super().__init__(target, options)
+        if not sys.stderr.isatty():
+            transformers.logging.disable_progress_bar()
+        base, adapter = base_and_adapter(target, options.revision)
+        self._default = Engine(Blueprint(base, adapter), options)
+        self._of_stage = {
+            stage: Engine(Blueprint(base, locate(name)), options)
+            for stage, name in options.adapters.items()
+        }
+
+    def identity(self) -> dict[str, Json]:
+        return self._default.identity() | {
+            "stages": {stage: engine.identity() for stage, engine in self._of_stage.items()},
+            "decoding": "greedy",
+            "think": self.options.think,
+            "reasoning_tokens": self.options.reasoning_tokens,
+            "behaviour": BEHAVIOUR,
+            "libraries": {name: version(name) for name in self.libraries},
+        }
+
+    def generate(self, requests: Sequence[Generate]) -> Iterator[Mapping[Generate, Reply]]:
+        for engine, its_requests in self._by_engine(requests):
+            yield from engine.generate(its_requests)
+
+    def log_probabilities(
+        self, requests: Sequence[LogProbability]
+    ) -> Iterator[Mapping[LogProbability, Reply]]:
+        for engine, its_requests in self._by_engine(requests):
+            yield from engine.log_probabilities(its_requests)
+
+    def named_stages(self) -> Collection[str]:
+        return self._of_stage.keys()
+
+    def fits(self, request: Request) -> bool:
+        return self._engine(request).fits(request)
+
+    def render(self, request: Request) -> str:
+        return self._engine(request).tokens.render(request)
+
+    def close(self) -> None:
+        self._unload_all_but(None)
+
+    def _engine(self, request: Request) -> Engine:
+        return self._of_stage.get(request.stage, self._default)
+
+    def _by_engine(self, requests: Sequence[R]) -> Iterator[tuple[Engine, list[R]]]:
+        """One model in memory at a time. Reloading is exact even if adapters change embeddings."""
+        groups: dict[Engine, list[R]] = defaultdict(list)
+        for request in requests:
+            groups[self._engine(request)].append(request)
+        for engine, its_requests in groups.items():
+            self._unload_all_but(engine)
+            yield engine, its_requests
+
+    def _unload_all_but(self, needed: Engine | None) -> None:
+        for engine in (self._default, *self._of_stage.values()):
+            if engine is not needed:
+                engine.unload()

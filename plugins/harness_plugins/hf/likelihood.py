@@ -1,0 +1,41 @@
+"""Log-probabilities of one batch."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+
+from harness_plugins.hf.decoding import takes
+from harness_plugins.hf.padding import padded
+from harness_plugins.hf.tokens import Scored
+
+
+def log_probabilities(model: Any, rows: Sequence[Scored]) -> list[float]:
+    predicting = _decoder_logits if model.config.is_encoder_decoder else _causal_logits
+    totals = []
+    for row, logits in zip(rows, predicting(model, rows), strict=True):
+        wanted = torch.tensor(row.continuation, dtype=torch.long, device=logits.device)
+        losses = torch.nn.functional.cross_entropy(logits.float(), wanted, reduction="none")
+        totals.append(-sum(losses.tolist(), 0.0))
+    return totals
+
+
+def _causal_logits(model: Any, rows: Sequence[Scored]) -> list[torch.Tensor]:
+    # Padding on the right comes after every token that counts, so no architecture can mind it.
+    ids, mask = padded([row.context + row.continuation[:-1] for row in rows], "right", model.device)
+    needed = ids.shape[1] - min(len(row.context) for row in rows) + 1
+    only_those = {"logits_to_keep": needed} if takes(model, "logits_to_keep") else {}
+    logits = model(input_ids=ids, attention_mask=mask, use_cache=False, **only_those).logits
+    skipped = ids.shape[1] - logits.shape[1]
+    return [
+        logits[index, len(row.context) - 1 - skipped :][: len(row.continuation)]
+        for index, row in enumerate(rows)
+    ]
+
+
+def _decoder_logits(model: Any, rows: Sequence[Scored]) -> list[torch.Tensor]:
+    ids, mask = padded([row.context for row in rows], "right", model.device)
+    start = model.generation_config.decoder_start_token_id
+    written, _ = padded([[start, *row.continuation[:-1]] for row in rows], "right", model.device)
+    logits = model(input_ids=ids, attention_mask=mask, decoder_input_ids=written).logits
+    return [logits[index, : len(row.continuation)] for index, row in enumerate(rows)]
