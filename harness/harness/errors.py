@@ -27,8 +27,9 @@ def first_problem(error: ValidationError) -> str:
     """The first thing that pydantic objects to, with its place: `Annotations[3].Cue: …`."""
     problem = error.errors()[0]
     place = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in problem["loc"])
-    message = problem["msg"].removeprefix("Value error, ").removesuffix(".")
-    return f"{place.lstrip('.')}: {message}." if place else f"{message}."
+    message = problem["msg"].removeprefix("Value error, ")
+    message += "" if message.endswith((".", "?")) else "."
+    return f"{place.lstrip('.')}: {message}" if place else message
 
 
 def some_of(names: Sequence[str], shown: int = 3) -> str:

@@ -121,12 +121,8 @@ def _with_adapter(model: Any, adapter: Checkpoint) -> Any:
     # not, since a base can have spare ones.
     embeddings = model.get_input_embeddings()
     path = next(name for name, module in model.named_modules() if module is embeddings)
-    for key in (
-        f"{path}.weight",
-        f"{path}.base_layer.weight",
-        f"{path}.token_adapter.base_layer.weight",
-    ):
-        if (saved := weights.get(f"base_model.model.{key}")) is not None:
+    for inside in ("", ".base_layer", ".token_adapter.base_layer"):
+        if (saved := weights.get(f"base_model.model.{path}{inside}.weight")) is not None:
             model.resize_token_embeddings(len(saved), mean_resizing=False)
     settings = peft.PeftConfig.from_pretrained(str(adapter.folder))
     settings.inference_mode = True
@@ -134,7 +130,7 @@ def _with_adapter(model: Any, adapter: Checkpoint) -> Any:
     report: Any = peft.set_peft_model_state_dict(adapted, weights)
     # PEFT would leave such layers as they are, and the base model would be scored in silence.
     prefix = getattr(adapted.base_model, "prefix", "lora_")
-    if unfit := [*report.unexpected_keys, *(key for key in report.missing_keys if prefix in key)]:
+    if unfit := [key for key in (*report.unexpected_keys, *report.missing_keys) if prefix in key]:
         raise UserError(f"{adapter.name} does not fit its base model: {some_of(unfit, shown=1)}.")
     # The adapter stays in place and unmerged, since merging rounds it away in half precision.
     return adapted.get_base_model()

@@ -57,32 +57,12 @@ class Engine:
         return self._fits(self._writing_job(request))
 
     def generate(self, requests: Sequence[Generate]) -> Iterator[dict[Generate, Reply]]:
-        def work(drafts: Sequence[Draft]) -> list[Reply]:
-            decoding.decode(self._model, drafts)
-            return [draft.reply() for draft in drafts]
-
-        def drafted(request: Generate, prompt: list[int]) -> Draft:
-            room = self._room(len(prompt))
-            return Draft(request, prompt, self.tokens, self._options.reasoning_tokens, room)
-
-        # Drafts are made for each try, so that one that ran out of memory leaves nothing behind.
-        return self._answer(
-            list(map(self._writing_job, requests)),
-            lambda rows: work([drafted(*row) for row in rows]),
-            scoring=False,
-        )
+        return self._answer(list(map(self._writing_job, requests)), self._write, scoring=False)
 
     def log_probabilities(
         self, requests: Sequence[LogProbability]
     ) -> Iterator[dict[LogProbability, Reply]]:
-        def work(rows: Sequence[tuple[LogProbability, Scored]]) -> list[Reply]:
-            totals = likelihood.log_probabilities(self._model, [scored for _, scored in rows])
-            return [
-                Reply(log_probability=total, prompt_tokens=len(context), reply_tokens=len(answer))
-                for (_, (context, answer)), total in zip(rows, totals, strict=True)
-            ]
-
-        return self._answer(list(map(self._scoring_job, requests)), work, scoring=True)
+        return self._answer(list(map(self._scoring_job, requests)), self._score, scoring=True)
 
     def unload(self) -> None:
         if self._model is not None:
@@ -123,6 +103,23 @@ class Engine:
             max_width=math.inf if self._blueprint.is_seq2seq else self.context,
         )
         return batcher.run(jobs, timed)
+
+    def _write(self, rows: Sequence[tuple[Generate, list[int]]]) -> list[Reply]:
+        reasoning = self._options.reasoning_tokens
+        drafts = [
+            Draft(request, prompt, self.tokens, reasoning, self._room(len(prompt)))
+            for request, prompt in rows
+        ]
+        decoding.decode(self._model, drafts)
+        return [draft.reply() for draft in drafts]
+
+    def _score(self, rows: Sequence[tuple[LogProbability, Scored]]) -> list[Reply]:
+        scored = [tokens for _, tokens in rows]
+        totals = likelihood.log_probabilities(self._model, scored)
+        return [
+            Reply(log_probability=total, prompt_tokens=len(context), reply_tokens=len(answer))
+            for (context, answer), total in zip(scored, totals, strict=True)
+        ]
 
     def _writing_job(self, request: Generate) -> Job[tuple[Generate, list[int]]]:
         prompt = self.tokens.of_prompt(request)

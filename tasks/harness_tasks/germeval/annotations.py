@@ -23,6 +23,8 @@ class Position(NamedTuple):
 
 
 def _read_span(written: object) -> frozenset[Position]:
+    if written is None:
+        return frozenset()
     if not isinstance(written, list):
         raise ValueError('expected a list such as ["3:0", "3:1"]')
     positions = set()

@@ -1,0 +1,52 @@
+from pathlib import Path
+
+import pytest
+
+import harness
+from harness import UserError
+
+
+def models():
+    return {row["name"]: row for row in harness.list("models")}
+
+
+def test_counterparts_are_multilingual_and_of_the_same_size():
+    known = models()
+    assert known["german-bert"]["counterpart"] == "mbert"
+    for name in ("leolm-7b", "leolm-13b", "leolm-70b", "claire-7b", "claire-mistral-7b"):
+        counterpart = known[known[name]["counterpart"]]
+        assert (counterpart["focus"], counterpart["size"]) == ("multilingual", known[name]["size"])
+
+
+def test_a_users_entry_runs_and_is_recorded(toys):
+    text = (
+        '\ufeff[mine]\r\nsource = "upper:a"\r\nfocus = "monolingual"\r\ncounterpart = "mbert"\r\n'
+    )
+    Path("models.toml").write_bytes(text.encode())
+    run = harness.run("shout", "mine")
+    assert (run.model, run.catalogue.counterpart) == ("mine", "mbert")
+
+
+def test_a_known_name_keeps_the_keys_that_the_user_leaves_out():
+    Path("models.toml").write_text('[leolm-7b]\nsource = "hf:/models/leo"')
+    entry = models()["leolm-7b"]
+    assert (entry["source"], entry["parent"]) == ("hf:/models/leo", "llama-2-7b")
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("[mine", "not valid TOML"),
+        ('source = "hf:x"', "Each model is a table"),
+        ("[mine]\nsize = 1", r"\[mine\]: source: Field required"),
+        ('[mine]\nsorce = "hf:x"', "Did you mean 'source'"),
+        ('[mine]\nsource = "hf:x"\nfocus = "mono"', "focus: Input should be 'monolingual'"),
+        ('[mine]\nsource = "hf:x"\nparent = "lama-2-7b"', "Did you mean 'llama-2-7b'"),
+        ('[qwen2.5]\nsource = "hf:x"', r'needs quotes: \["qwen2.5"\]'),
+        ('[mine]\nsource = "hf:x"\noptions = {dtyp = "float32"}', "Did you mean 'model.dtype'"),
+    ],
+)
+def test_a_mistake_is_named(text, message):
+    Path("models.toml").write_text(text)
+    with pytest.raises(UserError, match=message):
+        harness.run("germeval_cues", "mine", split="sample")

@@ -1,0 +1,67 @@
+"""The route of a catalogue name, with a loopback server as the hub."""
+
+import json
+import shutil
+
+import pytest
+import torch
+
+from support import json_lines, refusal, tiny
+from support.servers import COMMIT, closed_port, hub_with, serving
+
+LEOLM = "LeoLM/leo-hessianai-7b"
+RUN = ["run", "--task", "germeval_roles", "--split", "sample", "--model", "leolm-7b"]
+
+
+def hub_at(address):
+    return {"HF_ENDPOINT": address, "HF_HOME": "hub", "HF_HUB_CACHE": "hub", "HF_TOKEN": ""}
+
+
+@pytest.fixture
+def llama(tmp_path):
+    """With what older checkpoints bring: pickled half-precision weights, spare rows, own code."""
+    folder = tiny.save(
+        tmp_path / "llama",
+        vocab_size=640,
+        auto_map={"AutoModelForCausalLM": "own_code.Llama"},
+    )
+    torch.save(tiny.load(folder)[0].half().state_dict(), folder / "pytorch_model.bin")
+    (folder / "model.safetensors").unlink()
+    (folder / "own_code.py").write_text("raise SystemExit('remote code ran')")
+    return folder
+
+
+def test_leolm_runs_and_then_repeats_without_the_hub(llama):
+    both = [*RUN, "--task", "germeval_full", "--limit", "8"]
+    with serving(hub_with(LEOLM, llama)) as (address, asked):
+        runs = json_lines(*both, **hub_at(address))
+    assert [(run["model"], run["examples"]) for run in runs] == [("leolm-7b", 8)] * 2
+    assert f"/{LEOLM}/resolve/{COMMIT}/pytorch_model.bin" in asked
+    assert not [path for path in asked if "own_code" in path or "discussions" in path]
+    shutil.rmtree("cache")
+    assert json_lines(*both, **hub_at(closed_port())) == runs
+
+
+@pytest.mark.parametrize(
+    ("repository", "gated", "changes", "expected"),
+    [
+        (LEOLM, True, {}, "is gated. Ask for access"),
+        ("someone/else", False, {}, "Check the name"),
+        (LEOLM, False, {"hidden_size": 2**20, "intermediate_size": 2**21}, "a larger machine"),
+        (LEOLM, False, {"model_type": "own"}, "needs remote code"),
+    ],
+)
+def test_a_model_that_cannot_run_is_refused_before_its_weights_are_fetched(
+    llama, repository, gated, changes, expected
+):
+    config = llama / "config.json"
+    config.write_text(json.dumps(json.loads(config.read_text()) | changes))
+    with serving(hub_with(repository, llama, gated)) as (address, asked):
+        assert expected in refusal(*RUN, **hub_at(address))
+    assert not [path for path in asked if "pytorch_model" in path]
+
+
+def test_a_hub_that_cannot_be_reached():
+    line = refusal(*RUN, **hub_at(closed_port()))
+    assert f"{LEOLM} cannot be reached" in line
+    assert "hf:FOLDER" in line

@@ -1,0 +1,177 @@
+"""What the backend answers, against transformers used plainly on one prompt at a time."""
+
+import json
+
+import pytest
+import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from harness import Generate, LogProbability, UserError
+from harness_plugins.hf import decoding, likelihood
+from harness_plugins.hf.drafts import Draft
+from support import tiny
+from support.backends import likelihoods, open_hf, replies, texts
+
+PROMPTS = [
+    "Ja",
+    "Die Bahn hat angekündigt , zwei Züge zu streichen . " * 5 + "Wer",
+    "Der Wald kann",
+]
+
+
+@pytest.fixture(scope="module", params=list(tiny.ARCHITECTURES))
+def folder(request, tmp_path_factory):
+    return tiny.save(tmp_path_factory.mktemp(request.param), request.param)
+
+
+def plain_greedy(model, tokenizer, request):
+    ids = tokenizer(request.prompt, return_tensors="pt").input_ids
+    [written] = model.generate(
+        ids, attention_mask=torch.ones_like(ids), do_sample=False, max_new_tokens=request.max_tokens
+    )
+    written = written[1 if model.config.is_encoder_decoder else ids.shape[1] :].tolist()
+    return tokenizer.decode([token for token in written if token != tokenizer.eos_token_id])
+
+
+def plain_log_probability(model, tokenizer, request):
+    context = tokenizer.encode(request.prompt)
+    if model.config.is_encoder_decoder:
+        ids = context
+        labels = answer = tokenizer.encode(request.continuation.strip(), add_special_tokens=False)
+    else:
+        ids = tokenizer.encode(request.prompt + request.continuation)
+        answer = ids[len(context) :]
+        labels = [-100] * len(context) + answer
+    return -model(torch.tensor([ids]), labels=torch.tensor([labels])).loss.item() * len(answer)
+
+
+words = st.lists(st.sampled_from(["Die", " Bahn", " sagt", " ,", " Züge", "\nText"]), max_size=25)
+
+
+def test_batched_text_is_that_of_one_prompt_at_a_time(folder):
+    backend, reference = open_hf(folder), tiny.load(folder)
+
+    @settings(max_examples=12)
+    @given(words, st.lists(st.tuples(words, st.integers(1, 8)), min_size=2, max_size=5))
+    def check(prefix, rows):
+        requests = [Generate("".join([*prefix, *rest, ":"]), max_tokens=n) for rest, n in rows]
+        assert texts(backend, requests) == [plain_greedy(*reference, r) for r in requests]
+
+    check()
+    assert len(set(texts(backend, [Generate(p, max_tokens=6) for p in PROMPTS]))) == 3
+
+
+def test_batched_log_probabilities_are_those_of_one_prompt_at_a_time(folder):
+    requests = [
+        LogProbability(p, continuation=c) for p in PROMPTS for c in (" Ja", " nicht warten")
+    ]
+    expected = [plain_log_probability(*tiny.load(folder), request) for request in requests]
+    assert likelihoods(open_hf(folder), requests) == pytest.approx(expected, abs=1e-4)
+
+
+def test_sampling_settings_of_the_checkpoint_are_not_inherited(folder, tmp_path):
+    copy = tiny.save(
+        tmp_path / "copy", json.loads((folder / "config.json").read_text())["model_type"]
+    )
+    requests = [Generate(prompt, max_tokens=12) for prompt in PROMPTS]
+    expected = texts(open_hf(copy), requests)
+    shipped = json.loads((copy / "generation_config.json").read_text())
+    shipped |= {"do_sample": True, "temperature": 9.0, "repetition_penalty": 0.01, "num_beams": 3}
+    (copy / "generation_config.json").write_text(json.dumps(shipped))
+    backend = open_hf(copy)
+    assert texts(backend, requests) == expected
+    assert backend.identity()["decoding"] == "greedy"
+
+
+def test_a_stop_string_ends_one_row_and_not_the_others(folder):
+    backend = open_hf(folder)
+    first, second = (Generate(prompt, max_tokens=12) for prompt in PROMPTS[:2])
+    [whole] = replies(backend, [first])
+    [start] = texts(backend, [Generate(first.prompt, max_tokens=2)])
+    stop = start.rstrip("\ufffd") or start
+    stopped, other = replies(backend, [Generate(first.prompt, max_tokens=12, stop=(stop,)), second])
+    assert (whole.cut_off, stopped.cut_off) == (True, False)
+    assert stopped.reply_tokens <= 2
+    assert other.raw == texts(backend, [second])[0]
+
+
+@pytest.fixture
+def llama(tmp_path):
+    return tiny.save(tmp_path / "llama")
+
+
+def test_running_out_of_memory_shrinks_the_batch_and_changes_nothing(llama, monkeypatch):
+    writing = [Generate(f"Die Bahn {n}", max_tokens=5) for n in range(9)]
+    scoring = [LogProbability(f"Die Bahn {n}", continuation=" Ja") for n in range(9)]
+    backend = open_hf(llama)
+    expected = texts(backend, writing), pytest.approx(likelihoods(backend, scoring), abs=1e-4)
+    most = 2
+
+    def short_of_memory(work):
+        def limited(model, rows):
+            result = work(model, rows)
+            if len(rows) > most:
+                torch.empty(2**60, dtype=torch.uint8)
+            return result
+
+        return limited
+
+    monkeypatch.setattr(decoding, "decode", short_of_memory(decoding.decode))
+    monkeypatch.setattr(
+        likelihood, "log_probabilities", short_of_memory(likelihood.log_probabilities)
+    )
+    assert (texts(backend, writing), likelihoods(backend, scoring)) == expected
+    most = 0
+    with pytest.raises(UserError, match="Out of memory on a single prompt"):
+        texts(backend, writing)
+
+
+def test_batches_go_by_length_and_what_is_left_splits_the_same_way(llama):
+    requests = [Generate("Bahn " * (n * 7 % 10) + ":", max_tokens=1) for n in range(10)]
+    backend = open_hf(llama, batch_size=3)
+    batches = [list(batch) for batch in backend.generate(requests)]
+    assert [r.prompt.count("Bahn") for batch in batches for r in batch] == list(range(9, -1, -1))
+    rest = [request for request in requests if request not in batches[0]]
+    assert [list(batch) for batch in backend.generate(rest)] == batches[1:]
+
+
+@pytest.mark.parametrize(
+    ("too_long", "numbers"),
+    [
+        (Generate("Ja", max_tokens=300), "answer of up to 300 .* 256 tokens"),
+        (Generate("?\n" * 150, max_tokens=1), "prompt of 301 tokens .* 256 tokens"),
+    ],
+)
+def test_what_does_not_fit_the_context_is_refused_with_the_numbers(tmp_path, too_long, numbers):
+    backend = open_hf(tiny.save(tmp_path / "gpt2", "gpt2"))
+    assert not backend.fits(too_long)
+    with pytest.raises(UserError, match=numbers):
+        texts(backend, [too_long])
+
+
+def test_prompts_that_fill_the_context_in_different_ways_can_run_together(tmp_path):
+    backend = open_hf(tiny.save(tmp_path / "gpt2", "gpt2"))
+    requests = [Generate("?\n" * 125, max_tokens=5), Generate("?", max_tokens=254)]
+    assert texts(backend, requests) == [texts(backend, [request])[0] for request in requests]
+
+
+class Letters:
+    end_ids = frozenset("$")
+    decode = "".join
+
+
+@pytest.mark.parametrize(
+    ("written", "raw", "cut_off"),
+    [
+        ("<think> a \n b </think> \n x \n y", "<think>a\nb</think>\nx\n", False),
+        ("<think> a a a a a a a", "<think>aaaaa", True),
+        ("x x x x x x", "xxxxx", True),
+        ("x $ x", "x", False),
+    ],
+)
+def test_reasoning_has_its_own_budget_and_ignores_stop_strings(written, raw, cut_off):
+    draft = Draft(Generate("", max_tokens=5, stop=("\n",)), [], Letters(), 5, room=99)
+    for token in written.split(" "):
+        draft.add(token)
+    assert (draft.reply().raw, draft.reply().cut_off) == (raw, cut_off)

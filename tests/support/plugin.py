@@ -1,0 +1,95 @@
+"""A small plugin, written as a stranger would write it."""
+
+import harness
+from harness import Entry, Example, Generate, LogProbability, Measure, Prediction, Reply
+
+asked = []
+
+
+@harness.hookimpl
+def harness_tasks():
+    return [Entry("shout", f"{__name__}:Shout"), Entry("choose", f"{__name__}:Choose")]
+
+
+@harness.hookimpl
+def harness_metrics():
+    return [Entry("same", f"{__name__}:Same")]
+
+
+@harness.hookimpl
+def harness_backends():
+    return [
+        Entry("upper", f"{__name__}:Upper"),
+        Entry("always", f"{__name__}:Always"),
+        Entry("gold", "support.gold:GoldBackend"),
+    ]
+
+
+class ShoutOptions(harness.Options):
+    suffix: str = ""
+
+
+class Shout(harness.Task):
+    """Write a word in capitals. Every other word is asked a second time."""
+
+    Options = ShoutOptions
+    language = "de"
+    splits = ("test",)
+    metrics = ("same",)
+    headline = "accuracy"
+
+    def examples(self):
+        return [Example(str(n), f"tür{n}", f"TÜR{n}", group=str(n // 2)) for n in range(16)]
+
+    def solve(self, word, fits):
+        [reply] = yield [Generate(word + self.options.suffix, stage="first", stop=("\n",))]
+        if int(word[3:]) % 2:
+            [reply] = yield [Generate(reply.text, stage="second", stop=("\n",))]
+        return Prediction(reply.text)
+
+
+class Choose(Shout):
+    def solve(self, word, fits):
+        choices = [word, word.upper()]
+        replies = yield [LogProbability(word, continuation=choice) for choice in choices]
+        return Prediction(choices[replies[1].log_probability > replies[0].log_probability])
+
+
+class Same(harness.Metric):
+    def tally(self, examples, outputs):
+        return [{"right": e.gold == o, "all": 1} for e, o in zip(examples, outputs, strict=True)]
+
+    def measures(self):
+        return {"accuracy": Measure(lambda totals: harness.ratio(totals["right"], totals["all"]))}
+
+
+class Upper(harness.Backend):
+    """Answers last request first, and fails after `fail_after` replies."""
+
+    fail_after = None
+
+    def identity(self):
+        return {"target": self.target}
+
+    def generate(self, requests):
+        asked.append(list(requests))
+        print("A library's chatter")
+        for count, request in enumerate(reversed(requests)):
+            if count == self.fail_after:
+                raise harness.UserError("The model went away.")
+            yield {request: Reply(self.answer(request), prompt_tokens=2, seconds=0.5)}
+
+    def log_probabilities(self, requests):
+        yield {
+            r: Reply(log_probability=-1.0 if r.continuation.isupper() else -2.0) for r in requests
+        }
+
+    def answer(self, request):
+        return request.prompt.upper()
+
+
+class Always(Upper):
+    """Replies with its target, in which backslash escapes count."""
+
+    def answer(self, request):
+        return self.target.encode("latin-1").decode("unicode_escape")

@@ -1,0 +1,71 @@
+"""Loopback servers that stand in for GitHub and the model hub."""
+
+import hashlib
+import json
+import socket
+import threading
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+COMMIT = "c0ffee" + "0" * 34
+
+
+def closed_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return f"http://127.0.0.1:{probe.getsockname()[1]}"
+
+
+@contextmanager
+def serving(answer):
+    """Yields the address and the paths asked for. `answer(path)` gives status, headers and body."""
+    asked = []
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            asked.append(self.path)
+            status, headers, body = answer(self.path.partition("?")[0])
+            self.send_response(status)
+            for name, value in ({"Content-Length": len(body)} | headers).items():
+                self.send_header(name, str(value))
+            self.end_headers()
+            if self.command == "GET":
+                self.wfile.write(body)
+
+        def do_HEAD(self):
+            self.do_GET()
+
+        def log_message(self, *_):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}", asked
+        finally:
+            server.shutdown()
+
+
+def hub_with(repository, folder, gated=False):
+    """An `answer` that serves one folder as a model of the hub."""
+    files = {path.name: path.read_bytes() for path in folder.iterdir()}
+    tags = {name: hashlib.sha1(content).hexdigest() for name, content in files.items()}
+
+    def answer(path):
+        name = path.rpartition("/")[2]
+        if f"/{repository}/" not in f"{path}/":
+            return 404, {"X-Error-Code": "RepoNotFound"}, b""
+        if path.endswith(("/tree/main", f"/tree/{COMMIT}")):
+            tree = [
+                {"type": "file", "path": n, "size": len(files[n]), "oid": tags[n]} for n in files
+            ]
+            return 200, {}, json.dumps(tree).encode()
+        if path.startswith("/api/") and "/tree/" not in path:
+            return 200, {}, json.dumps({"id": repository, "sha": COMMIT}).encode()
+        if gated:
+            return 401, {"X-Error-Code": "GatedRepo"}, b""
+        if name not in files:
+            return 404, {"X-Error-Code": "EntryNotFound", "X-Repo-Commit": COMMIT}, b""
+        return 200, {"X-Repo-Commit": COMMIT, "ETag": tags[name]}, files[name]
+
+    return answer
