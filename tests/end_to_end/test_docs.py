@@ -1,0 +1,63 @@
+"""The examples in the docs work as they are written."""
+
+import re
+from pathlib import Path
+
+import duckdb
+
+import harness
+from harness_tasks.germeval.data import SAMPLE
+from support import REPOSITORY, install_plugin, json_lines, tiny
+
+
+def blocks(page, language):
+    found = re.findall(
+        f"```{language}\n(.*?)```", (REPOSITORY / page).read_text("utf-8"), re.DOTALL
+    )
+    assert found
+    return found
+
+
+def test_the_readme_commands():
+    first, tests, _ = (block.strip() for block in blocks("README.md", "sh"))
+    runs = json_lines(*first.partition("bin/harness")[2].replace("smollm2-135m", "lexicon").split())
+    assert [(run["split"], run["ranked"]) for run in runs] == [("sample", False)]
+    assert tests in (REPOSITORY / ".ci/run").read_text("utf-8")
+
+
+def test_the_sql_examples(toys):
+    own = {"data": SAMPLE / "speeches", "train_data": SAMPLE / "train"}
+    harness.run("germeval_full", "always:[sagt]", settings=own)
+    with duckdb.connect("results/results.duckdb", read_only=True) as connection:
+        ranking, settings, recall, replies = (
+            connection.execute(sql).fetchall() for sql in blocks("docs/store.md", "sql")
+        )
+    assert ranking[0][:4] == ("germeval_full", "custom", "always:[sagt]", "joint_f1")
+    assert settings[0][1:3] == ("en", "5")
+    assert [row[-1] for row in recall] == [0, 0, 0, 0, 0.25, 1 / 3]
+    assert replies[0][1:] == ("cues", "[sagt]", 31)
+
+
+def test_the_python_example():
+    exec(blocks("docs/command-line.md", "python")[0], {})
+    assert [run["model"] for run in harness.list("runs")] == ["lexicon", "again"]
+
+
+def test_the_plugin_example(tmp_path):
+    Path("capitals.py").write_text(blocks("docs/architecture.md", "python")[0], "utf-8")
+    tiny.save(tmp_path / "model")
+    installed = install_plugin(tmp_path, "capitals")
+    [run] = json_lines("run", "--task", "capitals", "--model", "hf:model", **installed)
+    assert (run["examples"], list(run["metrics"])) == (2, ["accuracy"])
+
+
+def test_the_catalogue_example():
+    Path("models.toml").write_text(blocks("docs/models.md", "toml")[0], "utf-8")
+    assert "my-german-model" in [row["name"] for row in harness.list("models")]
+
+
+def test_the_file_example():
+    Path("speeches").mkdir()
+    Path("speeches/a.json").write_text(blocks("docs/germeval.md", "json")[0], "utf-8")
+    run = harness.score("germeval_full", "speeches", "gold", settings={"data": "speeches"})
+    assert run.metrics["joint_f1"].value == 1
