@@ -1,5 +1,6 @@
 """Reading the outputs of someone else's system."""
 
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -19,9 +20,10 @@ def read_outputs(path: Path, task: AnyTask, examples: Sequence[AnyExample]) -> M
     by_id = {example.id: example for example in examples}
     outputs: dict[str, Any] = {}
     text = read_text(path)
-    if text.lstrip().partition("\n")[0].strip() in ("{", "["):
+    if re.match(r"\s*(\[|\{\s*\n)", text):
         raise UserError(
-            f"{path}, line 1: not JSON Lines. For one file per document, give the folder."
+            f"{path} is one JSON document. Give JSON Lines, with an object of id and output on "
+            "each line, or a folder in the task's own format."
         )
     # Not `splitlines`, which also breaks at characters that a JSON string may hold.
     for number, line in enumerate(text.split("\n"), start=1):

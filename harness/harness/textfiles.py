@@ -31,7 +31,9 @@ def parse_json(text: str, path: Path, first_line: int = 1) -> Json:
         return json.loads(text, object_pairs_hook=_without_repeats)
     except json.JSONDecodeError as error:
         place = f"line {first_line + error.lineno - 1}, column {error.colno}"
-        raise UserError(f"{path}, {place}: not valid JSON ({error.msg}).") from None
+        rest = text[error.pos : error.pos + 20].partition("\n")[0]
+        found = f"at {rest!r}" if rest else "but the text ends"
+        raise UserError(f"{path}, {place}: not valid JSON ({error.msg}, {found}).") from None
     except (ValueError, RecursionError) as error:
         raise UserError(f"{path}, from line {first_line}: {error}.") from None
 
