@@ -7,10 +7,10 @@ from harness.comparison import Comparison, compare
 from harness.datasets import DataSet
 from harness.errors import UserError, first_problem, some_of, unknown
 from harness.evaluation import run, run_all, score
-from harness.folders import cache_folder
+from harness.folders import cache_folder, user_path
 from harness.hooks import Entry, hookimpl
 from harness.inspection import explain, export, show
-from harness.listing import list_entries as list
+from harness.listing import list_entries
 from harness.metric import Array, Measure, Metric, Totals, ratio
 from harness.options import Options
 from harness.record import Call, Result, Run
@@ -21,6 +21,9 @@ from harness.statistics import Difference, Score
 from harness.system import System
 from harness.task import AnyTask, Example, Explanation, Fits, Piece, Prediction, Steps, Task
 from harness.textfiles import read_json
+
+# Not in `__all__`, so that `from harness import *` leaves the built-in `list` alone.
+list = list_entries
 
 __all__ = [
     "REASONING_START",
@@ -63,7 +66,6 @@ __all__ = [
     "export",
     "first_problem",
     "hookimpl",
-    "list",
     "plugins",
     "ratio",
     "read_catalogue",
@@ -74,4 +76,5 @@ __all__ = [
     "show",
     "some_of",
     "unknown",
+    "user_path",
 ]

@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from os import PathLike
-from pathlib import Path
 
 from harness.benchmark import Attempt, Benchmark, open_task
 from harness.errors import UserError, some_of
+from harness.folders import user_path
 from harness.models import find_model, settings_without_prompting
 from harness.options import Settings, check_names
 from harness.predictions import read_outputs
@@ -36,7 +36,7 @@ def run_all(
     limit: int | None = None,
     settings: Settings | None = None,
 ) -> Iterator[Run]:
-    """Run every model on every task. All of them are checked before the first one starts."""
+    """Run every model on every task. All are opened before the first one starts."""
     settings = settings or {}
     if limit is not None and limit < 1:
         raise UserError(f"The limit must be at least 1, not {limit}.")
@@ -72,7 +72,7 @@ def score(
     opened = open_task(task, split, settings)
     check_names(settings, [opened.Options], [])
     benchmark = Benchmark(task, opened)
-    outputs = read_outputs(Path(predictions).expanduser(), opened, benchmark.examples)
+    outputs = read_outputs(user_path(predictions), opened, benchmark.examples)
     covered = [example for example in benchmark.examples if example.id in outputs]
     missing = [example.id for example in benchmark.examples if example.id not in outputs]
     if not covered:

@@ -18,6 +18,11 @@ def data_folder() -> Path | None:
     return _named_by("HARNESS_DATA")
 
 
+def user_path(typed: str | os.PathLike[str]) -> Path:
+    """With `~` expanded. `Path.expanduser` would raise for `~name` where there is no such user."""
+    return Path(os.path.expanduser(typed))  # noqa: PTH111
+
+
 def _named_by(variable: str) -> Path | None:
     value = os.environ.get(variable)
-    return Path(value).expanduser() if value else None
+    return user_path(value) if value else None

@@ -6,6 +6,7 @@ from typing import Any
 
 from harness.benchmark import open_task
 from harness.errors import UserError
+from harness.folders import user_path
 from harness.record import Result, Run
 from harness.serial import storable
 from harness.store import Store
@@ -28,7 +29,9 @@ def explain(run: Run | str) -> list[tuple[Result, Explanation]]:
 def export(run: Run | str, folder: str | PathLike[str]) -> list[Path]:
     """Write a run's outputs in its benchmark's own format. No file is overwritten."""
     task, _, examples, outputs = _reopened(run)
-    target = Path(folder).expanduser()
+    target = user_path(folder)
+    if target.is_file():
+        raise UserError(f"{target} is a file. Export to a folder.")
     texts = task.write_predictions(examples, outputs)
     for name in texts:
         if Path(name).name != name:

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 from harness import registry
@@ -40,7 +41,7 @@ def find_model(name: str) -> Model:
         return _Prompted(name, catalogue[name].source, catalogue[name])
     if name in systems:
         return _Unprompted(name)
-    if ":" in name or "/" in name:
+    if ":" in name or "/" in name or Path(name, "config.json").is_file():
         return _Prompted(name, name, None)
     raise unknown("model", name, [*catalogue, *systems])
 

@@ -1,5 +1,6 @@
 """A finished run, as it is stored."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -70,3 +71,11 @@ class Run(BaseModel):
     @property
     def ranked(self) -> bool:
         return not self.unranked
+
+    def settings_unlike(self, others: Sequence["Run"]) -> list[str]:
+        """As `key=value`, the settings in which one of `others` differs."""
+        return [
+            f"{key}={value}"
+            for key, value in self.settings.items()
+            if any(other.settings.get(key, value) != value for other in others)
+        ]

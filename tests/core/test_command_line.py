@@ -77,6 +77,8 @@ def test_a_models_text_stays_text_and_letters_stay_letters(tmp_path):
         ([*RUN, "--limit", "0"], "at least 1"),
         ([*RUN, "--limt", "3"], "--limit"),
         (["run", "--task", "germeval_full"], "--model"),
+        ([*RUN, "--set", "train_data=~no-such-user"], "is not a folder"),
+        ([*RUN, "--set", "data=."], "Leave out --split"),
         (["scor"], "score"),
         (["list", "task"], "mean 'tasks'?"),
         (["show", "abc"], "There are no runs"),

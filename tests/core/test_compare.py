@@ -32,3 +32,4 @@ def test_a_name_that_several_runs_have_lists_them(toys):
     ids = [harness.run(task, "upper:a").id for task in ("shout", "choose")]
     with pytest.raises(UserError, match=f"{ids[0]}.*{ids[1]}"):
         harness.show("upper:a")
+    assert harness.compare("upper:a", harness.run("choose", "upper:b")).a.id == ids[1]

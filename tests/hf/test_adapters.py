@@ -6,8 +6,9 @@ import torch
 
 import harness
 from harness import Generate, LogProbability, UserError
-from support import tiny
+from support import json_lines, tiny
 from support.backends import likelihoods, open_hf, texts
+from support.servers import closed_port, hub_at, hub_with, serving
 
 WRITING = [Generate(prompt, max_tokens=8) for prompt in ("Die Bahn<neu>", "Der Wald kann nicht")]
 SCORING = [LogProbability("Die Bahn", continuation=" sagt<neu>")]
@@ -89,3 +90,34 @@ def test_a_missing_base_is_named(tmp_path):
     (tmp_path / "adapter/adapter_config.json").write_text(json.dumps(settings))
     with pytest.raises(UserError, match=r"adapter_config\.json: /no/such/base is neither"):
         open_hf("adapter")
+
+
+def test_a_stage_adapter_of_another_base_of_the_same_shape_is_refused(tmp_path):
+    adapt(tiny.save(tmp_path / "other", seed=5), tmp_path / "adapter")
+    with pytest.raises(UserError, match=r"was trained on .*other"):
+        open_hf(tiny.save(tmp_path / "base"), adapters={"cues": "adapter"})
+
+
+def test_an_adapter_without_weights_is_refused_on_opening(tmp_path):
+    adapt(tiny.save(tmp_path / "base"), tmp_path / "adapter")
+    (tmp_path / "adapter/adapter_model.safetensors").unlink()
+    with pytest.raises(UserError, match="adapter holds no"):
+        open_hf("base", adapters={"roles": "adapter"})
+
+
+def test_an_adapter_from_the_hub_runs_again_without_it(tmp_path):
+    adapt(tiny.save(tmp_path / "base"), tmp_path / "adapter")
+    run = [
+        "run",
+        "--task",
+        "germeval_cues",
+        "--split",
+        "sample",
+        "--limit",
+        "1",
+        "--model",
+        "hf:a/b",
+    ]
+    with serving(hub_with("a/b", tmp_path / "adapter")) as (address, _):
+        first = json_lines(*run, **hub_at(address))
+    assert json_lines(*run, HARNESS_CACHE="empty", **hub_at(closed_port())) == first

@@ -4,22 +4,19 @@ import json
 import shutil
 
 import pytest
+import sentencepiece
 import torch
 
 from support import json_lines, refusal, tiny
-from support.servers import COMMIT, closed_port, hub_with, serving
+from support.servers import COMMIT, closed_port, hub_at, hub_with, serving
 
 LEOLM = "LeoLM/leo-hessianai-7b"
 RUN = ["run", "--task", "germeval_roles", "--split", "sample", "--model", "leolm-7b"]
 
 
-def hub_at(address):
-    return {"HF_ENDPOINT": address, "HF_HOME": "hub", "HF_HUB_CACHE": "hub", "HF_TOKEN": ""}
-
-
 @pytest.fixture
 def llama(tmp_path):
-    """With what older checkpoints bring: pickled half-precision weights, spare rows, own code."""
+    """As older checkpoints come: pickled weights, spare rows, own code, bare sentencepiece."""
     folder = tiny.save(
         tmp_path / "llama",
         vocab_size=640,
@@ -28,6 +25,18 @@ def llama(tmp_path):
     torch.save(tiny.load(folder)[0].half().state_dict(), folder / "pytorch_model.bin")
     (folder / "model.safetensors").unlink()
     (folder / "own_code.py").write_text("raise SystemExit('remote code ran')")
+    (folder / "tokenizer.json").unlink()
+    with (folder / "tokenizer.model").open("wb") as file:
+        sentencepiece.SentencePieceTrainer.train(
+            sentence_iterator=iter(tiny.texts()),
+            model_writer=file,
+            vocab_size=600,
+            model_type="bpe",
+            byte_fallback=True,
+            minloglevel=2,
+        )
+    settings = {"tokenizer_class": "LlamaTokenizer", "add_bos_token": True}
+    (folder / "tokenizer_config.json").write_text(json.dumps(settings))
     return folder
 
 

@@ -6,11 +6,10 @@ import torch
 import transformers
 
 import harness
-from harness import Generate, UserError
-from harness_plugins.hf import checkpoint, hardware
-from harness_plugins.hf.blueprint import Blueprint
+from harness import Generate, LogProbability, UserError
+from harness_plugins.hf import checkpoint, hardware, weights
 from support import tiny
-from support.backends import open_hf, texts
+from support.backends import likelihoods, open_hf, texts
 
 
 def run(model, **settings):
@@ -20,17 +19,17 @@ def run(model, **settings):
 def test_a_second_run_loads_no_weights(tmp_path, monkeypatch):
     tiny.save(tmp_path / "model")
     first = run("hf:model")
-    monkeypatch.delattr(Blueprint, "load")
+    monkeypatch.delattr(weights, "load")
     assert run("hf:model") == first
     assert harness.show(run("hf:model", **{"model.batch_size": 1})) == harness.show(first)
 
 
 def test_changed_weights_get_no_old_reply_even_with_the_old_date(tmp_path, monkeypatch):
     monkeypatch.setattr(checkpoint, "WORTH_REMEMBERING_BYTES", 0)
-    weights = tiny.save(tmp_path / "model") / "model.safetensors"
-    before, state = harness.show(run("hf:model")), weights.stat()
-    weights.write_bytes((tiny.save(tmp_path / "other", seed=1) / weights.name).read_bytes())
-    os.utime(weights, ns=(state.st_atime_ns, state.st_mtime_ns))
+    file = tiny.save(tmp_path / "model") / "model.safetensors"
+    before, state = harness.show(run("hf:model")), file.stat()
+    file.write_bytes((tiny.save(tmp_path / "other", seed=1) / file.name).read_bytes())
+    os.utime(file, ns=(state.st_atime_ns, state.st_mtime_ns))
     assert harness.show(run("hf:model")) == harness.show(run("hf:other")) != before
 
 
@@ -82,6 +81,12 @@ def change_config(**changes):
     return change
 
 
+def add_a_token(folder):
+    tokenizer = tiny.load(folder)[1]
+    tokenizer.add_tokens(["Frage"])
+    tokenizer.save_pretrained(folder)
+
+
 def keep_no_output_layer(folder):
     transformers.AutoModel.from_pretrained(folder).save_pretrained(folder)
 
@@ -91,19 +96,50 @@ def keep_no_output_layer(folder):
     [
         (lambda folder: (folder / "config.json").unlink(), "has no config.json"),
         (lambda folder: (folder / "tokenizer.json").unlink(), "has no tokenizer"),
-        (lambda folder: (folder / "model.safetensors").unlink(), "cannot be loaded"),
+        (lambda folder: (folder / "model.safetensors").unlink(), "holds no .safetensors"),
         (lambda folder: (folder / "model.safetensors").write_bytes(b"cut"), "cannot be loaded"),
         (change_config(model_type="bert"), "cannot write text"),
         (change_config(model_type="own", auto_map={"AutoConfig": "a.B"}), "needs remote code"),
+        (change_config(intermediate_size=128), "lacks weights of the right shape"),
+        (lambda folder: (folder / "chat_template.jinja").write_text("{% for"), "model.chat=false"),
+        (add_a_token, "token 'Frage', but model has no embedding"),
         (keep_no_output_layer, "lacks weights.*lm_head"),
     ],
 )
 def test_an_unusable_folder_is_refused(tmp_path, damage, message):
     damage(tiny.save(tmp_path / "model"))
     with pytest.raises(UserError, match=message):
-        texts(open_hf("model"), [Generate("?")])
+        texts(open_hf("model"), [Generate("Frage")])
 
 
 def test_a_device_that_is_not_there_is_refused(tmp_path):
     with pytest.raises(UserError, match=r"no device 'cuda:99'\. It has: .*cpu"):
         open_hf(tiny.save(tmp_path / "model"), device="cuda:99")
+
+
+def test_weights_that_change_before_they_are_loaded_are_refused(tmp_path):
+    backend = open_hf(tiny.save(tmp_path / "model"))
+    tiny.save(tmp_path / "model", seed=1)
+    with pytest.raises(UserError, match="changed during the run"):
+        texts(backend, [Generate("?")])
+
+
+@pytest.mark.parametrize("architecture", ["llama", "t5"])
+def test_nan_is_never_taken_for_an_answer(tmp_path, architecture):
+    model, _ = tiny.load(tiny.save(tmp_path / "model", architecture))
+    model.lm_head.weight.data[5, 0] = torch.nan
+    model.save_pretrained("model")
+    with pytest.raises(UserError, match="computes NaN"):
+        texts(open_hf("model"), [Generate("?")])
+    with pytest.raises(UserError, match="computes NaN"):
+        likelihoods(open_hf("model"), [LogProbability("?", continuation=" Ja")])
+
+
+@pytest.mark.parametrize(("billions", "device_map"), [(7, "cuda:0"), (13, "auto")])
+def test_a_model_is_spread_over_gpus_only_if_one_is_too_small(monkeypatch, billions, device_map):
+    monkeypatch.setattr(hardware, "_device", torch.device)
+    monkeypatch.setattr(hardware, "_total_memory", lambda d: (25 if d.index == 0 else 50) * 10**9)
+    monkeypatch.setattr(torch.cuda, "is_bf16_supported", lambda **_: True)
+    placement = hardware.place("model", billions * 10**9, None, "cuda", "auto")
+    assert (placement.device_map, placement.dtype) == (device_map, torch.bfloat16)
+    assert placement.batch_bytes > hardware.GB

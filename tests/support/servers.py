@@ -46,6 +46,11 @@ def serving(answer):
             server.shutdown()
 
 
+def hub_at(address):
+    """The environment of a command that takes `address` for the hub."""
+    return {"HF_ENDPOINT": address, "HF_HOME": "hub", "HF_HUB_CACHE": "hub", "HF_TOKEN": ""}
+
+
 def hub_with(repository, folder, gated=False):
     """An `answer` that serves one folder as a model of the hub."""
     files = {path.name: path.read_bytes() for path in folder.iterdir()}

@@ -31,20 +31,25 @@ ARCHITECTURES = {
 }
 
 
+def texts():
+    speeches = [
+        " ".join(e.input.tokens) for e in data.read_examples(data.training_folder("sample"))
+    ]
+    return speeches + [w.cue_instruction + w.role_instruction for w in WORDINGS.values()]
+
+
 def tokenizer(template="<s> $A", chat=None):
     """Byte-level, so that it takes any text. `template` says what it adds of itself."""
     core = Tokenizer(models.BPE())
     core.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
     core.decoder = decoders.ByteLevel()
-    texts = [" ".join(e.input.tokens) for e in data.read_examples(data.training_folder("sample"))]
-    texts += [w.cue_instruction + w.role_instruction for w in WORDINGS.values()]
     trainer = trainers.BpeTrainer(
         vocab_size=600,
         special_tokens=["<pad>", "<s>", "</s>", "<end>"],
         initial_alphabet=pre_tokenizers.ByteLevel.alphabet(),
         show_progress=False,
     )
-    core.train_from_iterator(texts + ["Antwort: Ja"] * 9, trainer)
+    core.train_from_iterator(texts() + ["Antwort: Ja"] * 9, trainer)
     core.post_processor = processors.TemplateProcessing(
         single=template, special_tokens=[("<s>", 1), ("</s>", 2)]
     )

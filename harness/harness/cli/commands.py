@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
 from importlib.metadata import version
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, TypeVar
 
 import typer
 
@@ -15,6 +15,8 @@ from harness.cli.tables import Tables
 from harness.errors import UserError, unknown
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
+
+T = TypeVar("T")
 
 RUN_HELP = "A run's id, the start of one, or a model name that only one run has."
 
@@ -95,27 +97,20 @@ def show(
     run: RunName,
     id: Annotated[str | None, typer.Option(help="One example, with prompts and replies.")] = None,
     everything: Annotated[bool, typer.Option("--all", help="Every example.")] = False,
-    limit: Annotated[int, typer.Option(min=1, help="How many errors to show.")] = 20,
+    limit: Annotated[int | None, typer.Option(min=1, help="Show this many.")] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Show a run's errors. With --json, every example with its prompts and replies."""
+    """Show a run's first 20 errors. With --json, every example with its prompts and replies."""
     with _output(as_json) as output:
         if isinstance(output, JsonLines):
-            results = {result.id: result for result in harness.show(run)}
-            if id is not None and id not in results:
-                raise unknown("example", id, results)
-            output.results(results.values() if id is None else [results[id]])
+            output.results(_chosen({r.id: r for r in harness.show(run)}, id)[:limit])
             return
-        explained = {result.id: (result, marks) for result, marks in harness.explain(run)}
-        if id is not None:
-            if id not in explained:
-                raise unknown("example", id, explained)
-            output.example(*explained[id], with_requests=True)
-        elif everything:
-            for result, marks in explained.values():
-                output.example(result, marks)
-        else:
-            output.errors(list(explained.values()), limit)
+        explained = _chosen({r.id: (r, marks) for r, marks in harness.explain(run)}, id)
+        if id is None and not everything:
+            output.errors(explained, limit or 20)
+            return
+        for result, marks in explained[:limit]:
+            output.example(result, marks, with_requests=id is not None)
 
 
 @app.command()
@@ -134,6 +129,12 @@ def list_entries(
     """List what there is."""
     with _output(as_json) as output:
         output.entries(kind, harness.list(kind))
+
+
+def _chosen(by_id: dict[str, T], id: str | None) -> list[T]:
+    if id is not None and id not in by_id:
+        raise unknown("example", id, by_id)
+    return list(by_id.values()) if id is None else [by_id[id]]
 
 
 def _settings(assignments: list[str] | None) -> dict[str, str]:

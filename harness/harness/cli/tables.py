@@ -45,9 +45,10 @@ class Tables:
     def comparison(self, comparison: Comparison) -> None:
         a, b = comparison.a, comparison.b
         self.say(f"{a.task}, {a.split}. Examples: {a.examples}, groups: {a.groups}", "bold")
-        for side, run, other in (("A", a, b), ("B", b, a)):
-            own = [f"{k}={v}" for k, v in run.settings.items() if other.settings.get(k, v) != v]
-            self.say(f"{side}: {' '.join([run.model, *own])} (run {run.id})")
+        for side, run in (("A", a), ("B", b)):
+            self.say(
+                f"{side}: {' '.join([run.model, *run.settings_unlike([a, b])])} (run {run.id})"
+            )
         rows = [
             (
                 name,

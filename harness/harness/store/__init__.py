@@ -42,25 +42,41 @@ class Store:
         return runs
 
     def find(self, *references: Run | str) -> list[Run]:
+        """A run for each reference. Where one fits several, the others' benchmark decides."""
         runs = self.runs()
         if not runs:
             raise UserError(f"There are no runs in {self.folder}. Make one with `harness run`.")
-        return [_find(r if isinstance(r, str) else r.id, runs) for r in references]
+        names = [
+            reference if isinstance(reference, str) else reference.id for reference in references
+        ]
+        matches = [_matching(name, runs) for name in names]
+        shared = set.intersection(
+            *({(run.benchmark, run.examples) for run in some} for some in matches)
+        )
+        return [
+            _only(name, [run for run in some if (run.benchmark, run.examples) in shared] or some)
+            for name, some in zip(names, matches, strict=True)
+        ]
 
     def results(self, run: Run) -> list[Result]:
         return files.read_results(files.path_of(self._runs, run.id))
 
 
-def _find(reference: str, runs: Sequence[Run]) -> Run:
-    """The run with this id, this model name or this start of an id."""
+def _matching(name: str, runs: Sequence[Run]) -> list[Run]:
+    """The runs with this id, this model name or this start of an id."""
     matches = (
-        [run for run in runs if reference == run.id]
-        or [run for run in runs if reference == run.model]
-        or [run for run in runs if reference and run.id.startswith(reference)]
+        [run for run in runs if name == run.id]
+        or [run for run in runs if name == run.model]
+        or [run for run in runs if name and run.id.startswith(name)]
     )
-    if len(matches) > 1:
-        choices = some_of([f"{run.id} ({run.task}, {run.split})" for run in matches], shown=5)
-        raise UserError(f"{reference!r} fits several runs. Give an id: {choices}.")
     if not matches:
-        raise unknown("run", reference, [name for run in runs for name in (run.id, run.model)])
+        raise unknown("run", name, [known for run in runs for known in (run.id, run.model)])
+    return matches
+
+
+def _only(name: str, matches: Sequence[Run]) -> Run:
+    if len(matches) > 1:
+        traits = {run.id: [run.task, run.split, *run.settings_unlike(matches)] for run in matches}
+        choices = [f"{id} ({' '.join(words)})" for id, words in traits.items()]
+        raise UserError(f"{name!r} fits several runs. Give an id: {some_of(choices, shown=5)}.")
     return matches[0]

@@ -9,8 +9,8 @@ from typing import TypeVar
 import transformers
 
 from harness import Backend, Generate, Json, LogProbability, Reply, Request
-from harness_plugins.hf.blueprint import Blueprint, base_and_adapter
-from harness_plugins.hf.checkpoint import locate
+from harness_plugins.hf.adapters import adapter_for, base_and_adapter
+from harness_plugins.hf.blueprint import Blueprint
 from harness_plugins.hf.engine import Engine
 from harness_plugins.hf.options import TransformersOptions
 
@@ -32,7 +32,7 @@ class TransformersBackend(Backend):
         base, adapter = base_and_adapter(target, options.revision)
         self._default = Engine(Blueprint(base, adapter), options)
         self._of_stage = {
-            stage: Engine(Blueprint(base, locate(name)), options)
+            stage: Engine(Blueprint(base, adapter_for(base, name)), options)
             for stage, name in options.adapters.items()
         }
 

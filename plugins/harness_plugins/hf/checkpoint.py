@@ -3,6 +3,8 @@
 import hashlib
 import os
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,10 +12,10 @@ import huggingface_hub as hub
 from huggingface_hub import errors
 from huggingface_hub.utils.tqdm import disable_progress_bars
 
-from harness import UserError, cache_folder, digest
+from harness import UserError, cache_folder, digest, user_path
 
 SMALL_FILES = ["*.json", "*.txt", "*.model", "*.jinja", "*.spm"]
-MODEL_SUFFIXES = {".safetensors", ".bin", *(pattern[1:] for pattern in SMALL_FILES)}
+WEIGHTS = ["*.safetensors", "*model*.bin"]
 WORTH_REMEMBERING_BYTES = 50_000_000
 
 
@@ -29,26 +31,53 @@ class Checkpoint:
     def has(self, *files: str) -> bool:
         return any((self.folder / file).is_file() for file in files)
 
+    def has_weights(self) -> bool:
+        return any(any(self.folder.glob(pattern)) for pattern in WEIGHTS)
+
+    def fetch(self, *files: str) -> None:
+        """Make sure that one of `files` is in the folder."""
+        if self.commit is not None and not self.has(*files):
+            _fetch(self.name, self.commit, list(files))
+        if not self.has(*files):
+            raise UserError(f"{self.name} has no {files[0]}.")
+
+    def check_unchanged(self) -> None:
+        """Weights load long after they were fingerprinted, and a training job may be writing."""
+        if self.commit is None and _folder_digest(self.folder) != self.fingerprint:
+            raise UserError(f"The files in {self.name} changed during the run. Start it again.")
+
+    @contextmanager
+    def reading(self) -> Iterator[None]:
+        """Damaged files raise all kinds of exceptions, from several libraries."""
+        try:
+            yield
+        except UserError:
+            raise
+        except Exception as error:
+            raise UserError(f"{self.name} cannot be loaded: {str(error)[:400]}") from error
+
 
 def locate(target: str, revision: str | None = None) -> Checkpoint:
-    folder = Path(target).expanduser()
+    folder = user_path(target)
     if folder.is_dir():
+        if revision is not None:
+            raise UserError(f"{target} is a folder, and only a hub model has revisions.")
         return Checkpoint(str(folder), folder, None, _folder_digest(folder))
     if folder.exists() or not re.fullmatch(r"\w[\w.-]*(/[\w.-]+)?", target):
         raise UserError(f"{target} is neither a folder nor a hub id such as owner/name.")
-    folder = _fetch_small_files(target, revision)
+    with disable_progress_bars():
+        folder = _fetch(target, revision, SMALL_FILES)
     return Checkpoint(target, folder, folder.name, folder.name)
 
 
-def _fetch_small_files(repository: str, revision: str | None) -> Path:
+def _fetch(repository: str, revision: str | None, patterns: list[str]) -> Path:
     """Without a network, this gives the copy in the hub's cache."""
     try:
-        with disable_progress_bars():
-            return Path(
-                hub.snapshot_download(
-                    repository, revision=revision, allow_patterns=SMALL_FILES, ignore_patterns="*/*"
-                )
+        return Path(
+            hub.snapshot_download(
+                repository, revision=revision, allow_patterns=patterns, ignore_patterns="*/*"
             )
+        )
     except errors.GatedRepoError as error:
         raise UserError(
             f"{repository} is gated. Ask for access at https://huggingface.co/{repository}, "
@@ -70,7 +99,7 @@ def _fetch_small_files(repository: str, revision: str | None) -> Path:
 
 
 def _folder_digest(folder: Path) -> str:
-    files = (path for path in folder.iterdir() if path.suffix in MODEL_SUFFIXES and path.is_file())
+    files = (path for pattern in (*SMALL_FILES, *WEIGHTS) for path in folder.glob(pattern))
     return digest({path.name: _file_digest(path) for path in files})
 
 

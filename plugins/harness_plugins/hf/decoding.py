@@ -8,6 +8,7 @@ import torch
 from transformers import DynamicCache, GenerationConfig, StoppingCriteria, StoppingCriteriaList
 from transformers.cache_utils import DynamicLayer
 
+from harness import UserError
 from harness_plugins.hf.drafts import Draft
 from harness_plugins.hf.padding import padded
 from harness_plugins.hf.tokens import common_length
@@ -22,6 +23,15 @@ def decode(model: Any, drafts: Sequence[Draft]) -> None:
 
 def takes(model: Any, argument: str) -> bool:
     return argument in inspect.signature(model.forward).parameters
+
+
+def check_numbers(logits: torch.Tensor) -> None:
+    """The argmax of NaN is a token like any other, and would be scored as the model's answer."""
+    if not logits.amax(dim=-1).isfinite().all():
+        raise UserError(
+            "The model computes NaN or infinity. If it runs in float16, try --set "
+            "model.dtype=bfloat16 or float32. Otherwise its weights are damaged."
+        )
 
 
 def has_plain_cache(model: Any) -> bool:
@@ -50,6 +60,7 @@ def _decode_sharing_the_prefix(model: Any, drafts: Sequence[Draft]) -> None:
             use_cache=True,
             logits_to_keep=1,
         ).logits
+        check_numbers(logits)
         ids = logits.argmax(dim=-1).to(mask.device)
         for draft, [token] in zip(drafts, ids.tolist(), strict=True):
             draft.add(token)
@@ -98,5 +109,14 @@ def _decode_with_generate(model: Any, drafts: Sequence[Draft]) -> None:
         pad_token_id=0,
         decoder_start_token_id=model.generation_config.decoder_start_token_id,
     )
-    criteria = StoppingCriteriaList([_AllDone(drafts)])
-    model.generate(input_ids=ids, attention_mask=mask, stopping_criteria=criteria)
+    model.generate(
+        input_ids=ids,
+        attention_mask=mask,
+        logits_processor=[_checked],
+        stopping_criteria=StoppingCriteriaList([_AllDone(drafts)]),
+    )
+
+
+def _checked(input_ids: torch.Tensor, scores: torch.Tensor) -> torch.Tensor:
+    check_numbers(scores)
+    return scores

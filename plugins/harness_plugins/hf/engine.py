@@ -1,9 +1,8 @@
 """One model with one adapter or none: its limits, and its replies."""
 
-import gc
 import math
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, TypeVar
@@ -11,7 +10,7 @@ from typing import Any, TypeVar
 import torch
 
 from harness import Generate, Json, LogProbability, Reply, Request, UserError
-from harness_plugins.hf import decoding, hardware, likelihood
+from harness_plugins.hf import decoding, hardware, likelihood, weights
 from harness_plugins.hf.batches import Batcher, Job
 from harness_plugins.hf.blueprint import Blueprint
 from harness_plugins.hf.drafts import Draft
@@ -67,8 +66,7 @@ class Engine:
     def unload(self) -> None:
         if self._model is not None:
             self._model = None
-            gc.collect()
-            torch.cuda.empty_cache()
+            self._placement.release_memory()
 
     def _answer(
         self,
@@ -94,8 +92,7 @@ class Engine:
                     f"which is {self.context} tokens."
                 )
         if self._model is None:
-            self._placement.check_free_memory(self._name)
-            self._model = self._blueprint.load(self._placement)
+            self._model = weights.load(self._blueprint, self._placement)
         batcher = Batcher(
             budget=self._placement.batch_bytes,
             cost=partial(self._bytes_for_row, scoring),
@@ -105,6 +102,7 @@ class Engine:
         return batcher.run(jobs, timed)
 
     def _write(self, rows: Sequence[tuple[Generate, list[int]]]) -> list[Reply]:
+        self._check_known(prompt for _, prompt in rows)
         reasoning = self._options.reasoning_tokens
         drafts = [
             Draft(request, prompt, self.tokens, reasoning, self._room(len(prompt)))
@@ -115,11 +113,19 @@ class Engine:
 
     def _score(self, rows: Sequence[tuple[LogProbability, Scored]]) -> list[Reply]:
         scored = [tokens for _, tokens in rows]
+        self._check_known(context + answer for context, answer in scored)
         totals = likelihood.log_probabilities(self._model, scored)
         return [
             Reply(log_probability=total, prompt_tokens=len(context), reply_tokens=len(answer))
             for (context, answer), total in zip(scored, totals, strict=True)
         ]
+
+    def _check_known(self, rows: Iterable[list[int]]) -> None:
+        if (highest := max(map(max, rows))) >= len(self._model.get_input_embeddings().weight):
+            raise UserError(
+                f"The tokenizer has the token {self.tokens.decode([highest])!r}, but {self._name} "
+                "has no embedding for it. Save the model or adapter with its resized embeddings."
+            )
 
     def _writing_job(self, request: Generate) -> Job[tuple[Generate, list[int]]]:
         prompt = self.tokens.of_prompt(request)

@@ -1,6 +1,8 @@
 """Choosing a device and a number format that the model fits."""
 
+import gc
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 
 import psutil
@@ -10,6 +12,7 @@ from harness import UserError
 
 GB = 10**9
 CPU_BATCH_BYTES = GB
+ALL_GPUS = torch.device("cuda")
 CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
 
@@ -23,47 +26,47 @@ class Placement:
 
     @property
     def device_map(self) -> str:
-        """A model that is too large for one GPU is spread over all."""
-        spread = self.device == torch.device("cuda") and (
-            _with_margin(self.weight_bytes) > _total_memory(torch.device("cuda:0"))
-        )
-        return "auto" if spread else str(self.device)
+        return "auto" if self.device == ALL_GPUS else str(self.device)
 
     @property
     def batch_bytes(self) -> int:
-        if self.device.type == "cpu":
-            return min(CPU_BATCH_BYTES, (_total_memory(self.device) - self.weight_bytes) // 2)
-        gpus = _gpus(self.device)
-        sharing = len(gpus) if self.device_map == "auto" else 1
-        first = torch.device("cuda", gpus[0]) if gpus else self.device
-        return (_total_memory(first) - self.weight_bytes // sharing) // 2
+        spare = (_total_memory(self.device) - self.weight_bytes) // 2
+        return min(spare, CPU_BATCH_BYTES) if self.device.type == "cpu" else spare
 
     def check_free_memory(self, name: str) -> None:
-        """On a CPU, running out ends with the process killed and no message."""
-        free = psutil.virtual_memory().available
-        if self.device.type == "cpu" and self.weight_bytes > free:
+        """Before the download; and on a CPU, running out would kill the process unannounced."""
+        gpus = [torch.cuda.mem_get_info(gpu)[0] for gpu in _gpus(self.device)]
+        free = sum(gpus) if gpus else psutil.virtual_memory().available
+        if self.weight_bytes > free:
             raise UserError(
                 f"{name} needs {self.weight_bytes / GB:.1f} GB, and only {free / GB:.1f} GB are "
                 "free now. Close other programs, or choose a smaller model or model.dtype."
             )
 
+    def release_memory(self) -> None:
+        gc.collect()
+        if self.device.type != "cpu":
+            torch.get_device_module(self.device).empty_cache()
+
 
 def place(
     name: str, parameters: int, saved_as: object, device_name: str, dtype_name: str
 ) -> Placement:
-    device = _device(device_name)
-    dtypes = _dtypes(device, saved_as) if dtype_name == "auto" else [getattr(torch, dtype_name)]
-    total = _total_memory(device)
-    for dtype in dtypes:
-        needed = _with_margin(parameters * dtype.itemsize)
+    chosen = _device(device_name)
+    dtypes = _dtypes(chosen, saved_as) if dtype_name == "auto" else [getattr(torch, dtype_name)]
+    # One GPU is faster than several, even if that takes half precision.
+    devices = [torch.device("cuda:0"), ALL_GPUS] if chosen == ALL_GPUS else [chosen]
+    for device, dtype in product(devices, dtypes):
+        weight_bytes, total = parameters * dtype.itemsize, _total_memory(device)
+        needed = 1.1 * weight_bytes + 0.5 * GB
         # The wider format must leave room for everything else that the machine does.
         if needed <= (total if dtype == dtypes[-1] else 0.7 * total):
-            return Placement(device, dtype, parameters * dtype.itemsize)
+            return Placement(device, dtype, weight_bytes)
     hint = "--set model.dtype=bfloat16, " if dtype.itemsize > 2 else ""
     hint += "--set model.device=cpu, " if device.type != "cpu" else ""
     raise UserError(
-        f"{name} needs about {needed / GB:.0f} GB in {dtype_name_of(dtype)}, and this machine's "
-        f"{device.type} has {total / GB:.0f} GB. Try {hint}a smaller model or a larger machine."
+        f"{name} needs about {needed / GB:.1f} GB in {dtype_name_of(dtype)}, and this machine's "
+        f"{device.type} has {total / GB:.1f} GB. Try {hint}a smaller model or a larger machine."
     )
 
 
@@ -98,10 +101,6 @@ def _dtypes(device: torch.device, saved_as: object) -> list[torch.dtype]:
     has_bfloat16 = device.type != "cuda" or torch.cuda.is_bf16_supported(including_emulation=False)
     half = torch.bfloat16 if has_bfloat16 and saved_as != torch.float16 else torch.float16
     return [half] if saved_as == half else [torch.float32, half]
-
-
-def _with_margin(weight_bytes: int) -> float:
-    return 1.1 * weight_bytes + 0.5 * GB
 
 
 def _gpus(device: torch.device) -> list[int]:

@@ -5,7 +5,7 @@ from typing import Any
 
 import torch
 
-from harness_plugins.hf.decoding import takes
+from harness_plugins.hf.decoding import check_numbers, takes
 from harness_plugins.hf.padding import padded
 from harness_plugins.hf.tokens import Scored
 
@@ -14,6 +14,7 @@ def log_probabilities(model: Any, rows: Sequence[Scored]) -> list[float]:
     predicting = _decoder_logits if model.config.is_encoder_decoder else _causal_logits
     totals = []
     for row, logits in zip(rows, predicting(model, rows), strict=True):
+        check_numbers(logits)
         wanted = torch.tensor(row.continuation, dtype=torch.long, device=logits.device)
         losses = torch.nn.functional.cross_entropy(logits.float(), wanted, reduction="none")
         totals.append(-sum(losses.tolist(), 0.0))

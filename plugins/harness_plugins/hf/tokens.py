@@ -70,18 +70,25 @@ class Tokens:
         )
 
     def _template(self, turns: Sequence[str], *, tokenize: bool, **how: bool) -> Any:
-        return self._tokenizer.apply_chat_template(
-            [
-                {"role": "assistant" if index % 2 else "user", "content": text.strip()}
-                for index, text in enumerate(turns)
-            ],
-            chat_template=FIXED_DATE + self._tokenizer.get_chat_template(),
-            tokenize=tokenize,
-            sanitize_control_tokens=tokenize,
-            return_dict=False,
-            tokenizer_kwargs={"verbose": False},
-            **how,
-        )
+        messages = [
+            {"role": "assistant" if index % 2 else "user", "content": text.strip()}
+            for index, text in enumerate(turns)
+        ]
+        try:
+            return self._tokenizer.apply_chat_template(
+                messages,
+                chat_template=FIXED_DATE + self._tokenizer.get_chat_template(),
+                tokenize=tokenize,
+                sanitize_control_tokens=tokenize,
+                return_dict=False,
+                tokenizer_kwargs={"verbose": False},
+                **how,
+            )
+        except Exception as error:  # A template is a program, and can raise anything.
+            raise UserError(
+                f"The model's chat template fails ({str(error)[:200]}). "
+                "--set model.chat=false prompts it with plain text."
+            ) from error
 
     def _encode(self, text: str, *, is_answer: bool = False) -> list[int]:
         """Only an encoder's input takes the tokenizer's additions: one may be an end token."""
@@ -92,7 +99,7 @@ class Tokens:
         return ids
 
     def _started(self, ids: list[int]) -> list[int]:
-        return ids if ids[:1] == self._start else self._start + ids
+        return ids if ids[: len(self._start)] == self._start else self._start + ids
 
     def _stand_in_start(self) -> list[int]:
         """An empty prompt still needs a token to predict from."""

@@ -57,9 +57,8 @@ def read_speeches(folder: Path) -> dict[str, Speech]:
 
 def read_predictions(folder: Path, speeches: Mapping[str, Tokens]) -> dict[str, list[Annotation]]:
     paths = _speech_files(folder)
-    if (others := [paths[name].name for name in paths if name not in speeches]) and len(
-        others
-    ) < len(paths):
+    others = [path.name for name, path in paths.items() if name not in speeches]
+    if 0 < len(others) < len(paths):
         log.warning("Ignored %d files that are not in the split: %s.", len(others), some_of(others))
     return {
         example_id(name, number): annotations

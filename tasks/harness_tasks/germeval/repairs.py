@@ -58,16 +58,16 @@ def locate_roles(
             in_role = _neighbours(index, set(words), passage)
             # Without a cue there would be no annotation, so a cue keeps its last token.
             can_lose = len(kept) > 1 and not cue_is_given
-            loser = (
-                kept if can_lose and in_role > _neighbours(index, cue_words, passage) else placed
-            )
-            loser.remove(index)
+            if can_lose and in_role > _neighbours(index, cue_words, passage):
+                kept.remove(index)
+            else:
+                placed.remove(index)
         between = _punctuation_between(placed, passage) - kept
         counts["punctuation_joined"] += len(between)
         roles[role] = placed | between
-    lost = passage.span(set(at_cue) - kept)
+    lost = passage.span(set(at_cue) - kept) - passage.span(kept)
     spans = {role: passage.span(roles[role]) for role in ROLES if roles.get(role)}
-    return {CUE: cue - lost or cue} | spans
+    return {CUE: cue - lost} | spans
 
 
 def _words_in(passage: Passage, written: Sequence[str], counts: Counter[str]) -> list[str]:

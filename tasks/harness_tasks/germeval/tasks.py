@@ -27,7 +27,7 @@ from harness_tasks.germeval.shots import Shots
 from harness_tasks.germeval.solver import Solver
 from harness_tasks.germeval.wording import WORDINGS
 
-Folder = Annotated[Path, AfterValidator(lambda path: path.expanduser().resolve())]
+Folder = Annotated[Path, AfterValidator(lambda path: harness.user_path(path).resolve())]
 
 
 class GermEvalOptions(harness.Options):
@@ -54,6 +54,8 @@ class GermEval(Task[Sentence, list[Annotation], list[Annotation]]):
         super().__init__(options, split or ("custom" if options.data else None))
         if self.split == "custom" and not options.data:
             raise UserError("The custom split is your own speeches: add --set data=FOLDER.")
+        if options.data and self.split not in ("custom", "test"):
+            raise UserError(f"data=FOLDER is not the {self.split} split. Leave out --split.")
 
     def examples(self) -> Sequence[SentenceExample]:
         return self._examples

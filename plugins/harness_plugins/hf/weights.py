@@ -1,0 +1,62 @@
+"""Loading a model's weights, and refusing those that are not what was checked."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import torch
+import transformers
+
+from harness import UserError, some_of
+from harness_plugins.hf import adapters
+from harness_plugins.hf.blueprint import Blueprint
+from harness_plugins.hf.hardware import GB, Placement
+
+
+def load(blueprint: Blueprint, placement: Placement) -> Any:
+    base, adapter = blueprint.base, blueprint.adapter
+    placement.check_free_memory(base.name)
+    _check_free_disk(blueprint)
+    # Else transformers asks the hub to convert an old checkpoint, in the user's name.
+    os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "1")
+    with base.reading(), _without_load_report():
+        model, report = blueprint.auto_class.from_pretrained(
+            base.name,
+            revision=base.commit,
+            dtype=placement.dtype,
+            device_map=placement.device_map,
+            trust_remote_code=False,
+            ignore_mismatched_sizes=True,
+            output_loading_info=True,
+        )
+    if unfit := sorted([*report["missing_keys"], *(key for key, *_ in report["mismatched_keys"])]):
+        raise UserError(f"{base.name} lacks weights of the right shape for {some_of(unfit)}.")
+    base.check_unchanged()
+    if adapter:
+        with adapter.reading():
+            model = adapters.apply(model, adapter)
+        adapter.check_unchanged()
+    return model.eval()
+
+
+def _check_free_disk(blueprint: Blueprint) -> None:
+    base = blueprint.base
+    needed = blueprint.parameters * (blueprint.config.dtype or torch.float16).itemsize
+    if not base.has_weights() and needed > (free := shutil.disk_usage(base.folder).free):
+        raise UserError(
+            f"{base.name} is a download of {needed / GB:.1f} GB, and the disk has "
+            f"{free / GB:.1f} GB free. Make room, or set HF_HOME to another disk."
+        )
+
+
+@contextmanager
+def _without_load_report() -> Iterator[None]:
+    """It is a table of many lines, and we say what matters in it in one."""
+    level = transformers.logging.get_verbosity()
+    transformers.logging.set_verbosity_error()
+    try:
+        yield
+    finally:
+        transformers.logging.set_verbosity(level)
