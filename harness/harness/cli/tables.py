@@ -1,5 +1,6 @@
 """Results for people."""
 
+import sys
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TextIO
 
@@ -17,12 +18,13 @@ from harness.statistics import MIN_GROUPS_FOR_INTERVAL
 from harness.task import Explanation, Piece
 
 COLOURS = ("red", "green", "blue", "magenta", "cyan", "yellow", "bright_magenta", "bright_cyan")
-PIPE_WIDTH = 160
+LOG_WIDTH = 160
 
 
 class Tables:
     def __init__(self, stream: TextIO) -> None:
-        self._console = Console(file=stream, width=None if stream.isatty() else PIPE_WIDTH)
+        on_screen = stream.isatty() or sys.stderr.isatty()
+        self._console = Console(file=stream, width=None if on_screen else LOG_WIDTH)
         self._colours: dict[str, str] = {}
 
     def say(self, text: str, style: str = "") -> None:

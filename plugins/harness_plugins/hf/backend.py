@@ -1,12 +1,9 @@
 """The backend itself: it sends each stage's requests to the engine with that stage's adapter."""
 
-import sys
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from importlib.metadata import version
 from typing import TypeVar
-
-import transformers
 
 from harness import Backend, Generate, Json, LogProbability, Reply, Request
 from harness_plugins.hf.adapters import adapter_for, base_and_adapter
@@ -27,8 +24,6 @@ class TransformersBackend(Backend):
 
     def __init__(self, target: str, options: TransformersOptions) -> None:
         super().__init__(target, options)
-        if not sys.stderr.isatty():
-            transformers.logging.disable_progress_bar()
         base, adapter = base_and_adapter(target, options.revision)
         self._default = Engine(Blueprint(base, adapter), options)
         self._of_stage = {

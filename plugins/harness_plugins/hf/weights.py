@@ -2,12 +2,14 @@
 
 import os
 import shutil
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
 import torch
 import transformers
+from huggingface_hub.utils.tqdm import enable_progress_bars
 
 from harness import UserError, some_of
 from harness_plugins.hf import adapters
@@ -21,7 +23,7 @@ def load(blueprint: Blueprint, placement: Placement) -> Any:
     _check_free_disk(blueprint)
     # Else transformers asks the hub to convert an old checkpoint, in the user's name.
     os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "1")
-    with base.reading(), _without_load_report():
+    with base.reading(), quietly():
         model, report = blueprint.auto_class.from_pretrained(
             base.name,
             revision=base.commit,
@@ -52,10 +54,13 @@ def _check_free_disk(blueprint: Blueprint) -> None:
 
 
 @contextmanager
-def _without_load_report() -> Iterator[None]:
-    """It is a table of many lines, and we say what matters in it in one."""
+def quietly() -> Iterator[None]:
+    """Without transformers' load report and bar. A download keeps its bar on a terminal."""
     level = transformers.logging.get_verbosity()
     transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    if sys.stderr.isatty():
+        enable_progress_bars()
     try:
         yield
     finally:
