@@ -34,8 +34,9 @@ def own_folders(tmp_path, monkeypatch):
 
 @pytest.fixture
 def data(monkeypatch):
-    if not (DATA / "germeval").is_dir():
-        missing("Set HARNESS_DATA to a folder that holds umanlp/SpkAtt-2023 as 'germeval'.")
+    for name in ("germeval", "fredsum", "ntrex", "ud_parisstories", "ud_rhapsodie"):
+        if not (DATA / name).is_dir():
+            missing(f"Set HARNESS_DATA to a folder that holds {name}: see docs/command-line.md.")
     monkeypatch.setenv("HARNESS_DATA", str(DATA))
     return DATA
 
@@ -54,3 +55,11 @@ def toys():
     harness.plugins().register(plugin)
     yield plugin
     harness.plugins().unregister(plugin)
+
+
+@pytest.fixture(scope="session")
+def tiny_bertscore(tmp_path_factory):
+    """Settings that spare a test the real BERT."""
+    from support import tiny
+
+    return tiny.save_encoder(tmp_path_factory.mktemp("encoder"))

@@ -7,26 +7,40 @@ from harness.comparison import Comparison, compare
 from harness.datasets import DataSet
 from harness.errors import UserError, first_problem, some_of, unknown
 from harness.evaluation import run, run_all, score
+from harness.examples import AnyExample, Example, Prediction
+from harness.explanation import Explanation, Piece
 from harness.folders import cache_folder, user_path
 from harness.hooks import Entry, hookimpl
 from harness.inspection import explain, export, show
 from harness.listing import list_entries
-from harness.metric import Array, Measure, Metric, Totals, ratio
-from harness.options import Options
+from harness.metric import (
+    Array,
+    Measure,
+    Metric,
+    Similarity,
+    SimilarityMetric,
+    Totals,
+    mean_of,
+    ratio,
+)
+from harness.models import ask
+from harness.options import Options, UserPath, parse_settings
 from harness.record import Call, Result, Run
 from harness.registry import plugins
 from harness.requests import Exchange, Generate, LogProbability, Reply, Request
 from harness.serial import Json, digest
 from harness.statistics import Difference, Score
 from harness.system import System
-from harness.task import AnyTask, Example, Explanation, Fits, Piece, Prediction, Steps, Task
-from harness.textfiles import read_json
+from harness.task import AnyTask, Steps, Task, Toolkit
+from harness.textfiles import files_by_stem, read_json, read_json_lines, read_text, read_toml
+from harness.watching import progress
 
 # Not in `__all__`, so that `from harness import *` leaves the built-in `list` alone.
 list = list_entries
 
 __all__ = [
     "REASONING_START",
+    "AnyExample",
     "AnyTask",
     "Array",
     "Backend",
@@ -38,7 +52,6 @@ __all__ = [
     "Example",
     "Exchange",
     "Explanation",
-    "Fits",
     "Generate",
     "Json",
     "LogProbability",
@@ -53,23 +66,35 @@ __all__ = [
     "Result",
     "Run",
     "Score",
+    "Similarity",
+    "SimilarityMetric",
     "Steps",
     "System",
     "Task",
+    "Toolkit",
     "Totals",
     "UserError",
+    "UserPath",
     "after_reasoning",
+    "ask",
     "cache_folder",
     "compare",
     "digest",
     "explain",
     "export",
+    "files_by_stem",
     "first_problem",
     "hookimpl",
+    "mean_of",
+    "parse_settings",
     "plugins",
+    "progress",
     "ratio",
     "read_catalogue",
     "read_json",
+    "read_json_lines",
+    "read_text",
+    "read_toml",
     "run",
     "run_all",
     "score",

@@ -1,5 +1,7 @@
 """A way to reach a model."""
 
+import math
+import sys
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import ClassVar
@@ -42,9 +44,13 @@ class Backend(ABC):
         """The stages that the options single out, so that a misspelt one can be refused."""
         return ()
 
-    def fits(self, request: Request) -> bool:
-        """Whether the prompt and its answer fit the model's context."""
-        return True
+    def count_tokens(self, text: str) -> int:
+        """A backend without a tokenizer can keep this estimate, which errs on the high side."""
+        return math.ceil(len(text.encode(errors="replace")) / 3)
+
+    def spare_tokens(self, request: Request) -> int:
+        """What the context has left after the prompt and its answer. Negative if too little."""
+        return sys.maxsize
 
     def render(self, request: Request) -> str:
         """The prompt as the model sees it."""

@@ -5,20 +5,21 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from fnmatch import fnmatchcase
 from importlib.metadata import version
 
 from harness import registry
 from harness.catalogue import ModelEntry
 from harness.errors import UserError, unknown
+from harness.examples import AnyExample, Prediction
 from harness.metric import Metric
-from harness.options import Settings
+from harness.options import Options, Settings
 from harness.record import Call, Result, Run
-from harness.serial import Json, digest
+from harness.serial import Json, digest, digest_all
 from harness.statistics import GroupTotals, Score, estimate
 from harness.store.files import FORMAT
-from harness.task import AnyExample, AnyTask, Prediction, dump
+from harness.task import AnyTask, dump
 
-UNRANKED_SPLITS = ("sample", "train")
 COUNTS_OF_EVERY_RUN = ("truncated", "empty", "unparsed")
 
 
@@ -33,50 +34,75 @@ class Attempt:
     catalogue: ModelEntry | None = None
     identity: Mapping[str, Json] = field(default_factory=dict)
     libraries: Sequence[str] = ()
-    count_names: Sequence[str] = ()
+    counts: Mapping[str, int] = field(default_factory=dict)
+    """To add to those of the predictions."""
     prompt_tokens: int = 0
     reply_tokens: int = 0
     model_seconds: float = 0.0
 
 
 def open_task(name: str, split: str | None, settings: Settings) -> AnyTask:
-    task_class: type[AnyTask] = registry.load("task", name)
+    formats = [glob for glob in registry.entries("task_format") if fnmatchcase(name.lower(), glob)]
+    task_class: type[AnyTask] = (
+        registry.load("task_format", formats[0])(name) if formats else registry.load("task", name)
+    )
+    if formats and task_class.name in registry.entries("task"):
+        raise UserError(f"{name}: there already is a task named {task_class.name!r}.")
     task = task_class(task_class.Options.from_settings(settings), split)
     if task.split not in task.splits:
         raise unknown("split", task.split, task.splits)
     return task
 
 
+def open_metric(name: str, settings: Settings, prefix: str = "") -> Metric:
+    metric_class: type[Metric] = registry.load("metric", name)
+    return metric_class(metric_class.Options.from_settings(settings, prefix))
+
+
 class Benchmark:
-    def __init__(self, name: str, task: AnyTask) -> None:
-        self.name = name
-        self.task = task
-        self.metrics: dict[str, Metric] = {m: registry.load("metric", m)() for m in task.metrics}
-        self.examples = task.examples()
+    def __init__(self, name: str, split: str | None, settings: Settings) -> None:
+        self.task = task = open_task(name, split, settings)
+        self.name = task.name or name
+        self.metrics = {name: open_metric(name, settings, f"{name}.") for name in task.metrics}
+        for metric in self.metrics.items():
+            task.check_metric(*metric)
+
+    def option_takers(self) -> list[tuple[str, type[Options]]]:
+        return [("", self.task.Options), *((f"{n}.", m.Options) for n, m in self.metrics.items())]
+
+    def prepare(self) -> None:
+        """Read the data and find the metrics' models, so that neither fails after long work."""
+        self.examples = self.task.examples()
         if not self.examples:
-            raise UserError(f"The {task.split} split of {name} has no examples.")
+            raise UserError(f"The {self.task.split} split of {self.name} has no examples.")
         [(commonest, times)] = Counter(example.id for example in self.examples).most_common(1)
         if times > 1:
-            raise UserError(f"{name} has {times} examples with the id {commonest!r}.")
+            raise UserError(f"{self.name} has {times} examples with the id {commonest!r}.")
+        self.scoring = {
+            name: {"version": metric.version}
+            | metric.options.model_dump(mode="json")
+            | metric.identity()
+            for name, metric in self.metrics.items()
+        }
 
     def judge(
         self, examples: Sequence[AnyExample], attempt: Attempt, if_incomplete: str
     ) -> tuple[Run, list[Result]]:
         task = self.task
         results = self._results(examples, attempt)
-        data = digest(*map(self._dumped, self.examples))
-        metric_versions = {name: metric.version for name, metric in self.metrics.items()}
-        benchmark = digest(self.name, task.version, task.split, data, metric_versions)[:12]
-        unranked = [task.split] if task.split in UNRANKED_SPLITS else []
-        if len(examples) < len(self.examples):
-            unranked.append(if_incomplete)
-        counts = Counter(dict.fromkeys([*COUNTS_OF_EVERY_RUN, *attempt.count_names], 0))
-        for result in results:
-            counts.update(result.counts)
-        libraries = {name: version(name) for name in ("vernacular-harness", *attempt.libraries)}
+        data = digest_all(map(self._dumped, self.examples))
+        benchmark = digest(self.name, task.version, task.split, data, self.scoring)[:12]
+        unranked = task.unranked() + [if_incomplete] * (len(examples) < len(self.examples))
+        counts = Counter(dict.fromkeys(COUNTS_OF_EVERY_RUN, 0))
+        for some in (attempt.counts, *(result.counts for result in results)):
+            counts.update(some)
+        used = ["vernacular-harness", *attempt.libraries]
+        used += [library for metric in self.metrics.values() for library in metric.libraries]
         # The id covers every prompt and output, so equal ids mean equal runs.
-        content = (digest(vars(r) | {"requests": list(map(vars, r.requests))}) for r in results)
-        id = digest(FORMAT, benchmark, attempt.model, attempt.identity, attempt.settings, *content)
+        content = digest_all([r.id, r.output, r.details, *map(vars, r.requests)] for r in results)
+        id = digest(
+            FORMAT, benchmark, attempt.model, attempt.identity, attempt.settings, counts, content
+        )
         run = Run(
             id=id[:12],
             created=datetime.now(UTC),
@@ -85,18 +111,19 @@ class Benchmark:
             language=task.language,
             split=task.split,
             data=data,
-            metric_versions=metric_versions,
+            scoring=self.scoring,
             benchmark=benchmark,
             model=attempt.model,
             catalogue=attempt.catalogue,
             identity=dict(attempt.identity),
             settings=dict(attempt.settings),
-            libraries=libraries | {"python": platform.python_version()},
+            libraries={name: version(name) for name in used}
+            | {"python": platform.python_version()},
             examples=len(results),
             groups=len({result.group for result in results}),
             unranked=tuple(unranked),
-            headline=task.headline,
-            metrics=self._scores(results),
+            headline=task.headline or next(iter(self.metrics[task.metrics[0]].measures())),
+            metrics=scores_of(results, self.metrics),
             counts=counts,
             prompt_tokens=attempt.prompt_tokens,
             reply_tokens=attempt.reply_tokens,
@@ -105,12 +132,15 @@ class Benchmark:
         return run, results
 
     def _results(self, examples: Sequence[AnyExample], attempt: Attempt) -> list[Result]:
-        outputs = [prediction.output for prediction in attempt.predictions]
-        tallies = {name: metric.tally(examples, outputs) for name, metric in self.metrics.items()}
+        tallies = {
+            name: metric.tally(examples, attempt.predictions)
+            for name, metric in self.metrics.items()
+        }
         return [
             Result(
                 **self._dumped(example),
                 output=dump(self.task.output_type, prediction.output),
+                details=dict(prediction.details),
                 tallies={
                     metric: {name: float(value) for name, value in rows[index].items()}
                     for metric, rows in tallies.items()
@@ -131,12 +161,13 @@ class Benchmark:
             "gold": dump(self.task.gold_type, example.gold),
         }
 
-    def _scores(self, results: Sequence[Result]) -> dict[str, Score]:
-        scores: dict[str, Score] = {}
-        for name, metric in self.metrics.items():
-            [totals] = group_totals(name, results)
-            scores |= estimate(totals, metric.measures())
-        return scores
+
+def scores_of(results: Sequence[Result], metrics: Mapping[str, Metric]) -> dict[str, Score]:
+    scores: dict[str, Score] = {}
+    for name, metric in metrics.items():
+        [totals] = group_totals(name, results)
+        scores |= estimate(totals, metric.measures())
+    return scores
 
 
 def group_totals(metric: str, *runs: Sequence[Result]) -> list[GroupTotals]:

@@ -1,6 +1,5 @@
 """Named models, and the file in which users add their own."""
 
-import tomllib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Literal
@@ -8,7 +7,7 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationError
 
 from harness.errors import UserError, first_problem, unknown
-from harness.textfiles import read_text
+from harness.textfiles import read_toml
 
 USER_FILE = Path("models.toml")
 
@@ -32,10 +31,7 @@ class ModelEntry(BaseModel):
 
 def read_catalogue(path: Path, known: Mapping[str, ModelEntry]) -> dict[str, ModelEntry]:
     """`known` with the file's entries. One that has a known name changes just the keys it gives."""
-    try:
-        tables = tomllib.loads(read_text(path))
-    except tomllib.TOMLDecodeError as error:
-        raise UserError(f"{path}: not valid TOML: {error}.") from None
+    tables = read_toml(path)
     entries = dict(known)
     try:
         for name, table in tables.items():

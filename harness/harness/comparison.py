@@ -1,13 +1,13 @@
 """The verb `compare`: two runs on the same examples."""
 
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 
-from harness import registry
-from harness.benchmark import group_totals
+from harness.benchmark import group_totals, open_metric, scores_of
 from harness.errors import UserError
-from harness.metric import Metric
-from harness.record import Run
-from harness.statistics import MIN_GROUPS_FOR_VERDICT, Difference, contrast
+from harness.record import Result, Run
+from harness.statistics import MIN_GROUPS_FOR_VERDICT, Difference, contrast, holm
 from harness.store import Store
 
 
@@ -15,6 +15,7 @@ from harness.store import Store
 class Comparison:
     a: Run
     b: Run
+    """Both with the examples, groups and scores of what was compared."""
     metrics: dict[str, Difference]
     """A minus B."""
 
@@ -42,31 +43,60 @@ class Comparison:
         )
 
 
-def compare(a: Run | str, b: Run | str) -> Comparison:
-    """The paired difference A minus B. A run is given by itself, its id or its model's name."""
+def compare(a: Run | str, b: Run | str, *, shared: bool = False) -> Comparison:
+    """The paired difference A minus B. A run is given by itself, its id or its model's name.
+
+    With `shared`, runs that cover different examples are compared on those that both have.
+    """
     store = Store()
     run_a, run_b = store.find(a, b)
     _check_same_benchmark(run_a, run_b)
     results_a, results_b = store.results(run_a), store.results(run_b)
-    if [result.id for result in results_a] != [result.id for result in results_b]:
+    in_both = {result.id for result in results_a} & {result.id for result in results_b}
+    if not in_both or (not shared and not run_a.examples == len(in_both) == run_b.examples):
         raise UserError(
             f"The runs cover different examples ({run_a.examples} and {run_b.examples}). "
-            "Compare two complete runs, or two with the same --limit."
+            f"--shared compares them on the {len(in_both)} that both have."
         )
+    metrics = {name: open_metric(name, scoring) for name, scoring in run_a.scoring.items()}
+
+    def narrowed(run: Run, results: list[Result]) -> tuple[Run, list[Result]]:
+        kept = [result for result in results if result.id in in_both]
+        size = {"examples": len(kept), "groups": len({result.group for result in kept})}
+        return run.model_copy(update=size | {"metrics": scores_of(kept, metrics)}), kept
+
+    (run_a, results_a), (run_b, results_b) = narrowed(run_a, results_a), narrowed(run_b, results_b)
     differences: dict[str, Difference] = {}
-    for name, version in run_a.metric_versions.items():
-        metric: Metric = registry.load("metric", name)()
-        if metric.version != version:
+    for name, metric in metrics.items():
+        if metric.version != run_a.scoring[name]["version"]:
             raise UserError(f"The metric {name} has changed since these runs. Run them again.")
         totals_a, totals_b = group_totals(name, results_a, results_b)
         differences |= contrast(totals_a, totals_b, metric.measures())
     return Comparison(run_a, run_b, differences)
 
 
+def against_first(runs: Iterable[Run]) -> list[list[Comparison]]:
+    """For each benchmark with several of `runs`: each later one against the first.
+
+    Only the headline is compared, and its p-values are corrected for their number.
+    """
+    alike: dict[tuple[str, int], dict[str, Run]] = defaultdict(dict)
+    for run in runs:
+        if run.headline in run.metrics:
+            alike[run.benchmark, run.examples][run.id] = run
+    tables = []
+    for first, *others in (group.values() for group in alike.values() if len(group) > 1):
+        comparisons = [compare(other, first) for other in others]
+        corrected = holm([comparison.metrics[first.headline] for comparison in comparisons])
+        pairs = zip(comparisons, corrected, strict=True)
+        tables.append([replace(c, metrics={first.headline: found}) for c, found in pairs])
+    return tables
+
+
 def _check_same_benchmark(a: Run, b: Run) -> None:
-    for field in ("task", "task_version", "split", "data", "metric_versions"):
+    for field in ("task", "task_version", "split", "data", "scoring"):
         if (in_a := getattr(a, field)) != (in_b := getattr(b, field)):
-            detail = "" if field == "data" else f" ({in_a} and {in_b})"
+            detail = "" if field in ("data", "scoring") else f" ({in_a} and {in_b})"
             raise UserError(
                 f"The runs cannot be compared: they differ in {field.replace('_', ' ')}{detail}."
             )

@@ -13,8 +13,8 @@ from filelock import FileLock
 
 from harness.errors import UserError
 from harness.folders import cache_folder, data_folder
-from harness.progress import progress
 from harness.serial import digest
+from harness.watching import progress
 
 MAX_BYTES = 2_000_000_000
 

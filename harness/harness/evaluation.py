@@ -1,18 +1,21 @@
 """The verbs that make runs: `run` and `score`."""
 
+import logging
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from os import PathLike
 
-from harness.benchmark import Attempt, Benchmark, open_task
+from harness.benchmark import Attempt, Benchmark
 from harness.errors import UserError, some_of
+from harness.examples import Prediction
 from harness.folders import user_path
-from harness.models import find_model, settings_without_prompting
-from harness.options import Settings, check_names
+from harness.models import Model, find_model, settings_without_prompting
+from harness.options import MODEL_PREFIX, Settings, check_names
 from harness.predictions import read_outputs
 from harness.record import Run
 from harness.store import Store
-from harness.task import Prediction
+
+log = logging.getLogger("harness")
 
 
 def run(
@@ -34,26 +37,43 @@ def run_all(
     *,
     split: str | None = None,
     limit: int | None = None,
-    settings: Settings | None = None,
+    settings: Settings | Sequence[Settings] | None = None,
 ) -> Iterator[Run]:
-    """Run every model on every task. All are opened before the first one starts."""
-    settings = settings or {}
+    """Run every model on every task, once for each of the settings if they are a list.
+
+    All are opened before the first one starts.
+    """
     if limit is not None and limit < 1:
         raise UserError(f"The limit must be at least 1, not {limit}.")
-    opened = {name: open_task(name, split, settings) for name in tasks}
-    chosen = [find_model(name) for name in dict.fromkeys(models)]
-    check_names(settings, [t.Options for t in opened.values()], [m.Options for m in chosen])
-    for model in chosen:
-        model.open(list(opened.values()), settings)
-    benchmarks = [Benchmark(name, task) for name, task in opened.items()]
+    sweep = settings if isinstance(settings, Sequence) else [settings or {}]
+    plans = [_opened(tasks, models, split, step) for step in sweep]
     store = Store()
     store.check_writable()
+    for benchmarks, chosen in plans:
+        for model in chosen:
+            with closing(model):
+                for benchmark in benchmarks:
+                    examples = list(filter(benchmark.task.can_solve, benchmark.examples))
+                    if not examples:
+                        raise UserError(f"No example of {benchmark.name} suits these settings.")
+                    reason = "limited" if limit and limit < len(examples) else "partial"
+                    attempt = model.attempt(benchmark, [e.input for e in examples[:limit]])
+                    yield store.add(*benchmark.judge(examples[:limit], attempt, reason))
+
+
+def _opened(
+    tasks: Sequence[str], models: Sequence[str], split: str | None, settings: Settings
+) -> tuple[list[Benchmark], list[Model]]:
+    """The cheapest checks come first, and downloads last."""
+    benchmarks = [Benchmark(name, split, settings) for name in dict.fromkeys(tasks)]
+    chosen = [find_model(name) for name in dict.fromkeys(models)]
+    takers = [taker for benchmark in benchmarks for taker in benchmark.option_takers()]
+    check_names(settings, takers + [(MODEL_PREFIX, model.Options) for model in chosen])
     for model in chosen:
-        with closing(model):
-            for benchmark in benchmarks:
-                examples = benchmark.examples[:limit]
-                attempt = model.attempt(benchmark.task, [example.input for example in examples])
-                yield store.add(*benchmark.judge(examples, attempt, if_incomplete="limited"))
+        model.open([benchmark.task for benchmark in benchmarks], settings)
+    for benchmark in benchmarks:
+        benchmark.prepare()
+    return benchmarks, chosen
 
 
 def score(
@@ -69,10 +89,11 @@ def score(
     settings = settings or {}
     if not name.strip():
         raise UserError("The name must not be empty.")
-    opened = open_task(task, split, settings)
-    check_names(settings, [opened.Options], [])
-    benchmark = Benchmark(task, opened)
-    outputs = read_outputs(user_path(predictions), opened, benchmark.examples)
+    benchmark = Benchmark(task, split, settings)
+    check_names(settings, benchmark.option_takers())
+    benchmark.prepare()
+    opened = benchmark.task
+    outputs, ignored = read_outputs(user_path(predictions), opened, benchmark.examples)
     covered = [example for example in benchmark.examples if example.id in outputs]
     missing = [example.id for example in benchmark.examples if example.id not in outputs]
     if not covered:
@@ -82,11 +103,15 @@ def score(
             f"{predictions} lacks {len(missing)} of {len(benchmark.examples)} predictions: "
             f"{some_of(missing)}. --partial scores the rest, as an unranked run."
         )
+    if ignored:
+        names = some_of([path.name for path in ignored])
+        log.warning("Ignored %d files that are not in the split: %s.", len(ignored), names)
     given = [outputs[example.id] for example in covered]
     attempt = Attempt(
         model=name,
         predictions=[Prediction(o, {"empty": isinstance(o, str) and not o.strip()}) for o in given],
         settings=settings_without_prompting(opened),
+        counts={"ignored_files": len(ignored)} if ignored else {},
     )
     store = Store()
     store.check_writable()

@@ -18,13 +18,18 @@ hookimpl = pluggy.HookimplMarker("harness")
 class Entry:
     name: str
     location: str
-    """`module:Class`, imported when the entry is first used."""
+    """`module:name`, imported when the entry is first used."""
     description: str = ""
 
 
 @hookspec
 def harness_tasks() -> Iterable[Entry]:
     """Subclasses of `Task`, for `--task NAME`."""
+
+
+@hookspec
+def harness_task_formats() -> Iterable[Entry]:
+    """Functions from the text after `--task` to a subclass of `Task`. The name is a glob for it."""
 
 
 @hookspec
@@ -45,3 +50,8 @@ def harness_metrics() -> Iterable[Entry]:
 @hookspec
 def harness_models() -> Iterable[ModelEntry]:
     """Catalogue entries, for `--model NAME`."""
+
+
+@hookspec
+def harness_commands() -> Iterable[Entry]:
+    """Functions with typer's annotations, for `harness NAME`."""

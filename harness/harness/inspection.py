@@ -1,38 +1,42 @@
 """The verbs that read a stored run: `show`, `explain` and `export`."""
 
+from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from harness import registry
 from harness.benchmark import open_task
 from harness.errors import UserError
+from harness.examples import AnyExample, Example, Prediction
+from harness.explanation import Explanation
 from harness.folders import user_path
 from harness.record import Result, Run
-from harness.serial import storable
+from harness.serial import storable, to_json
 from harness.store import Store
-from harness.task import AnyExample, AnyTask, Example, Explanation, load
+from harness.task import AnyTask, load
 
 
 def show(run: Run | str) -> list[Result]:
     """Every example of a run, with its output, prompts and raw replies."""
-    store = Store()
-    [found] = store.find(run)
-    return store.results(found)
+    return _stored(run)[1]
 
 
 def explain(run: Run | str) -> list[tuple[Result, Explanation]]:
     """Every example of a run, with gold and prediction marked as its task marks them."""
-    task, results, examples, outputs = _reopened(run)
-    return list(zip(results, task.explain(examples, outputs), strict=True))
+    found, results = _stored(run)
+    if found.task not in registry.entries("task"):
+        return [(r, Explanation.plain(r.input, r.gold, r.output)) for r in results]
+    task, examples, predictions = _typed(found, results)
+    return list(zip(results, task.explain(examples, predictions), strict=True))
 
 
 def export(run: Run | str, folder: str | PathLike[str]) -> list[Path]:
-    """Write a run's outputs in its benchmark's own format. No file is overwritten."""
-    task, _, examples, outputs = _reopened(run)
+    """Write a run's outputs as `score` reads them. No file is overwritten."""
+    texts = _files_of(*_stored(run))
     target = user_path(folder)
     if target.is_file():
         raise UserError(f"{target} is a file. Export to a folder.")
-    texts = task.write_predictions(examples, outputs)
     for name in texts:
         if Path(name).name != name:
             raise UserError(f"{name!r} cannot be the name of a file.")
@@ -44,14 +48,31 @@ def export(run: Run | str, folder: str | PathLike[str]) -> list[Path]:
     return [target / name for name in texts]
 
 
-def _reopened(run: Run | str) -> tuple[AnyTask, list[Result], list[AnyExample], list[Any]]:
-    """A run's examples and outputs in its task's types, from the run's file alone."""
+def _stored(run: Run | str) -> tuple[Run, list[Result]]:
     store = Store()
     [found] = store.find(run)
-    task = open_task(found.task, found.split, found.settings)
-    results = store.results(found)
+    return found, store.results(found)
+
+
+def _files_of(run: Run, results: list[Result]) -> Mapping[str, str]:
+    if run.task in registry.entries("task"):
+        task, examples, predictions = _typed(run, results)
+        if native := task.write_predictions(examples, [p.output for p in predictions]):
+            return native
+    lines = (to_json({"id": result.id, "output": result.output}) + "\n" for result in results)
+    return {"predictions.jsonl": "".join(lines)}
+
+
+def _typed(
+    run: Run, results: list[Result]
+) -> tuple[AnyTask, list[AnyExample], list[Prediction[Any]]]:
+    """A run's examples and predictions in its task's types, from the run's file alone."""
+    task = open_task(run.task, run.split, run.settings)
     examples = [
         Example(r.id, load(task.input_type, r.input), load(task.gold_type, r.gold), r.group)
         for r in results
     ]
-    return task, results, examples, [load(task.output_type, r.output) for r in results]
+    predictions = [
+        Prediction(load(task.output_type, r.output), r.counts, r.details) for r in results
+    ]
+    return task, examples, predictions

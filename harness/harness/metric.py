@@ -3,12 +3,14 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, TypeAlias
+from typing import Any, ClassVar, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from harness.task import AnyExample
+from harness import options
+from harness.examples import AnyExample, Prediction
+from harness.serial import Json
 
 Array: TypeAlias = NDArray[np.float64]
 Totals: TypeAlias = Mapping[str, Array]
@@ -26,21 +28,55 @@ class Measure:
     lowest: float = 0.0
     highest: float = 1.0
     higher_is_better: bool = True
+    per: str | None = None
+    """A tally that is this measure's unit. Runs in which it differs are not compared on it."""
 
 
 class Metric(ABC):
     """A family of measures that share their tallies. Creating one loads nothing large."""
 
+    Options: ClassVar[type[options.Options]] = options.Options
+    """Set as `--set METRIC.NAME=VALUE`."""
+    for_task_files: ClassVar[bool] = True
+    """False if it cannot score any text against its references."""
     version: ClassVar[int] = 1
+    libraries: ClassVar[tuple[str, ...]] = ()
+
+    def __init__(self, options: options.Options) -> None:
+        self.options = options
+
+    def identity(self) -> dict[str, Json]:
+        """What decides the scores besides the options, such as the revision of a model."""
+        return {}
 
     @abstractmethod
     def tally(
-        self, examples: Sequence[AnyExample], outputs: Sequence[Any]
+        self, examples: Sequence[AnyExample], predictions: Sequence[Prediction[Any]]
     ) -> Sequence[Mapping[str, float]]:
         """Numbers for each example that can be summed. A tally that is left out is zero."""
 
     @abstractmethod
     def measures(self) -> Mapping[str, Measure]: ...
+
+
+class Similarity(NamedTuple):
+    """Each with a row for every candidate and a column for every reference."""
+
+    precision: Array
+    recall: Array
+    f1: Array
+
+
+class SimilarityMetric(Metric):
+    """A metric that a task can also use to choose among texts."""
+
+    @abstractmethod
+    def similarity(self, candidates: Sequence[str], references: Sequence[str]) -> Similarity: ...
+
+
+def mean_of(tally: str) -> Measure:
+    """The mean over examples, for a metric whose tallies include `examples`."""
+    return Measure(lambda totals: ratio(totals[tally], totals["examples"]))
 
 
 def ratio(numerator: Array, denominator: Array, *, if_empty: float = 0.0) -> Array:

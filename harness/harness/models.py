@@ -2,21 +2,25 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from contextlib import closing
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from harness import registry
 from harness.backend import Backend
-from harness.benchmark import Attempt
+from harness.benchmark import Attempt, Benchmark
 from harness.catalogue import ModelEntry
 from harness.errors import UserError, unknown
+from harness.examples import Prediction
 from harness.options import MODEL_PREFIX, Options, Settings, check_names
 from harness.record import Call
 from harness.requests import LogProbability, Reply, Request
 from harness.runner import drive
 from harness.serial import Json
 from harness.system import System
-from harness.task import AnyTask
+from harness.task import AnyTask, Steps, Toolkit
+
+T = TypeVar("T")
 
 
 class Model(ABC):
@@ -29,7 +33,7 @@ class Model(ABC):
         """Check that the model can do the tasks, before any long work starts."""
 
     @abstractmethod
-    def attempt(self, task: AnyTask, inputs: Sequence[Any]) -> Attempt: ...
+    def attempt(self, benchmark: Benchmark, inputs: Sequence[Any]) -> Attempt: ...
 
     def close(self) -> None:  # noqa: B027 (optional to override)
         pass
@@ -44,6 +48,19 @@ def find_model(name: str) -> Model:
     if ":" in name or "/" in name or Path(name, "config.json").is_file():
         return _Prompted(name, name, None)
     raise unknown("model", name, [*catalogue, *systems])
+
+
+def ask(
+    model: str, conversations: Sequence[Steps[Prediction[T]]], settings: Settings | None = None
+) -> list[Prediction[T]]:
+    """Drive prompting generators that belong to no task. Replies are cached; no run is stored."""
+    found = find_model(model)
+    if not isinstance(found, _Prompted):
+        raise UserError(f"{model} cannot be prompted.")
+    check_names(settings or {}, [(MODEL_PREFIX, found.Options)])
+    found.open([], settings or {})
+    with closing(found):
+        return [solved.prediction for solved in drive(conversations, found.backend, model)]
 
 
 def settings_without_prompting(task: AnyTask) -> dict[str, Json]:
@@ -64,7 +81,8 @@ class _Unprompted(Model):
         options = self.Options.from_settings(settings, MODEL_PREFIX)
         self.systems = {task: self.system_class(task, options) for task in tasks}
 
-    def attempt(self, task: AnyTask, inputs: Sequence[Any]) -> Attempt:
+    def attempt(self, benchmark: Benchmark, inputs: Sequence[Any]) -> Attempt:
+        task = benchmark.task
         system = self.systems[task]
         own_settings = _prefixed(system.options.model_dump(mode="json"))
         return Attempt(
@@ -91,7 +109,7 @@ class _Prompted(Model):
     def open(self, tasks: Sequence[AnyTask], settings: Settings) -> None:
         defaults = _prefixed(self.entry.options if self.entry else {})
         try:
-            check_names(defaults, [], [self.Options])
+            check_names(defaults, [(MODEL_PREFIX, self.Options)])
         except UserError as error:
             raise UserError(f"The catalogue's entry for {self.name}: {error}") from None
         options = self.Options.from_settings({**defaults, **settings}, MODEL_PREFIX)
@@ -101,9 +119,10 @@ class _Prompted(Model):
             if stage not in stages:
                 raise unknown("stage", stage, stages)
 
-    def attempt(self, task: AnyTask, inputs: Sequence[Any]) -> Attempt:
-        backend = self.backend
-        solved = drive([task.solve(input, backend.fits) for input in inputs], backend, self.name)
+    def attempt(self, benchmark: Benchmark, inputs: Sequence[Any]) -> Attempt:
+        task, backend = benchmark.task, self.backend
+        toolkit = Toolkit(backend.count_tokens, backend.spare_tokens, benchmark.metrics)
+        solved = drive([task.solve(input, toolkit) for input in inputs], backend, self.name)
         replies = dict(call for _, calls in solved for call in calls).values()
         own_settings = _prefixed(backend.options.model_dump(mode="json"))
         return Attempt(
@@ -114,7 +133,7 @@ class _Prompted(Model):
             catalogue=self.entry,
             identity=backend.identity(),
             libraries=backend.libraries,
-            count_names=("cut_off", *task.count_names),
+            counts=dict.fromkeys(["cut_off", *task.count_names], 0),
             prompt_tokens=sum(reply.prompt_tokens for reply in replies),
             reply_tokens=sum(reply.reply_tokens for reply in replies),
             model_seconds=sum(reply.seconds for reply in replies),

@@ -1,15 +1,19 @@
 """The options of tasks, systems and backends, and how `--set` reaches them."""
 
 from collections.abc import Iterable, Mapping
-from typing import Self
+from itertools import product
+from pathlib import Path
+from typing import Annotated, Self
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError
 
 from harness.errors import UserError, first_problem, unknown
+from harness.folders import user_path
 
 MODEL_PREFIX = "model."
 
 Settings = Mapping[str, object]
+UserPath = Annotated[Path, AfterValidator(lambda path: user_path(path).resolve())]
 
 
 class Options(BaseModel):
@@ -34,12 +38,20 @@ class Options(BaseModel):
             raise UserError(f"Option {prefix}{first_problem(error)}") from None
 
 
-def check_names(
-    settings: Settings, of_tasks: Iterable[type[Options]], of_models: Iterable[type[Options]]
-) -> None:
-    """Refuse a setting that none of the tasks and models would take."""
-    known = {name for options in of_tasks for name in options.model_fields}
-    known |= {MODEL_PREFIX + name for options in of_models for name in options.model_fields}
+def parse_settings(assignments: Iterable[str]) -> list[Settings]:
+    """From `KEY=VALUE` texts. A key that repeats is swept: each combination gets an entry."""
+    values: dict[str, dict[str, None]] = {}
+    for assignment in assignments:
+        key, equals, value = assignment.partition("=")
+        if not equals:
+            raise UserError(f"--set takes KEY=VALUE, not {assignment!r}.")
+        values.setdefault(key.strip(), {})[value.strip()] = None
+    return [dict(zip(values, chosen, strict=True)) for chosen in product(*values.values())]
+
+
+def check_names(settings: Settings, takers: Iterable[tuple[str, type[Options]]]) -> None:
+    """Refuse a setting that no options would take, each under its prefix."""
+    known = {prefix + name for prefix, options in takers for name in options.model_fields}
     for key in settings:
         if not any(f"{key}.".startswith(f"{name}.") for name in known):
             raise unknown("option", key, known)

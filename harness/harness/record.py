@@ -30,6 +30,7 @@ class Result:
     input: Json
     gold: Json
     output: Json
+    details: dict[str, Json]
     tallies: dict[str, dict[str, float]]
     """By metric."""
     counts: dict[str, int]
@@ -47,7 +48,8 @@ class Run(BaseModel):
     split: str
     data: str
     """A digest of the split's examples."""
-    metric_versions: dict[str, int]
+    scoring: dict[str, dict[str, Json]]
+    """For each metric: its version, options and identity."""
     benchmark: str
     """A digest of what must be equal for two runs to be compared."""
     model: str
@@ -59,7 +61,7 @@ class Run(BaseModel):
     examples: int
     groups: int
     unranked: tuple[str, ...]
-    """Why the run is kept out of rankings, if it is: `sample`, `train`, `limited`, `partial`."""
+    """Why the run is kept out of rankings, if it is: such as `sample`, `limited` or `oracle`."""
     headline: str
     metrics: dict[str, Score]
     counts: dict[str, int]

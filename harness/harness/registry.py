@@ -13,7 +13,7 @@ from harness.catalogue import USER_FILE, ModelEntry, read_catalogue
 from harness.errors import UserError, unknown
 from harness.hooks import Entry
 
-Kind = Literal["task", "system", "backend", "metric"]
+Kind = Literal["task", "task_format", "system", "backend", "metric", "command"]
 
 log = logging.getLogger("harness")
 
@@ -48,7 +48,7 @@ def catalogue() -> dict[str, ModelEntry]:
 
 
 def load(kind: Kind, name: str) -> Any:
-    """The class that is registered under `name`."""
+    """The class or function that is registered under `name`."""
     known = entries(kind)
     if name not in known:
         raise unknown(kind, name, known)

@@ -41,6 +41,11 @@ class LogProbability(Request):
     """Ask how likely `continuation` is as the start of the answer."""
 
     continuation: str
+    running_text: bool = False
+    """Take `prompt` and `continuation` as one text, with a start token and no chat template.
+
+    Exactly the continuation's characters are scored, wherever the tokenizer would have cut.
+    """
 
 
 @dataclass(frozen=True)

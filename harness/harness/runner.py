@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 
 from harness.backend import Backend
 from harness.cache import ReplyCache, open_cache
-from harness.progress import progress
+from harness.examples import Prediction
 from harness.requests import Generate, LogProbability, Reply, Request
-from harness.task import Prediction, Steps
+from harness.task import Steps
+from harness.watching import progress
 
 
 class Solved(NamedTuple):

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import re
+from collections.abc import Iterable
 from typing import Any, TypeAlias
 
 Json: TypeAlias = Any
@@ -15,12 +16,16 @@ def storable(text: str) -> str:
     return _SURROGATE.sub("\ufffd", text)
 
 
-def to_json(value: Json, *, sort_keys: bool = False) -> str:
-    return storable(json.dumps(value, ensure_ascii=False, sort_keys=sort_keys))
+def to_json(value: Json) -> str:
+    return storable(json.dumps(value, ensure_ascii=False))
 
 
 def digest(*values: Json) -> str:
     """A fingerprint that is the same in every process, whatever the order of keys."""
+    return digest_all(values)
+
+
+def digest_all(values: Iterable[Json]) -> str:
     fingerprint = hashlib.sha256()
     for value in values:
         fingerprint.update(json.dumps(value, sort_keys=True).encode() + b"\n")

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -56,7 +56,9 @@ class GroupTotals:
     def measured(self, measure: Measure, totals: Array) -> Array:
         """The measure for each row of `totals`."""
         zero = np.zeros(len(totals))
-        return measure.of(defaultdict(lambda: zero, zip(self.names, totals.T, strict=True)))
+        # An overflow or 0/0 gives a value that is not finite, and that measure is left out.
+        with np.errstate(all="ignore"):
+            return measure.of(defaultdict(lambda: zero, zip(self.names, totals.T, strict=True)))
 
     def value(self, measure: Measure) -> float:
         return float(self.measured(measure, self.rows.sum(axis=0, keepdims=True))[0])
@@ -82,7 +84,11 @@ def contrast(
 ) -> dict[str, Difference]:
     """A minus B, for two systems on the same groups."""
     observed = {name: a.value(measure) - b.value(measure) for name, measure in measures.items()}
-    observed = {name: value for name, value in observed.items() if np.isfinite(value)}
+    observed = {
+        name: value
+        for name, value in observed.items()
+        if np.isfinite(value) and _same_unit(a, b, measures[name])
+    }
     p_values = _swap_test(a, b, measures, observed)
     differences = {}
     for name, difference in observed.items():
@@ -95,6 +101,24 @@ def contrast(
             verdict = "better" if (difference > 0) == measure.higher_is_better else "worse"
         differences[name] = Difference(difference, low, high, p, verdict, _detectable(left_out))
     return differences
+
+
+def holm(differences: Sequence[Difference]) -> list[Difference]:
+    """With p-values, and so verdicts, corrected for looking at all of them."""
+    corrected = list(differences)
+    p = 0.0
+    for rank, index in enumerate(np.argsort([found.p for found in differences], kind="stable")):
+        found = differences[index]
+        p = min(1.0, max(p, (len(differences) - rank) * found.p))
+        corrected[index] = replace(found, p=p, verdict=found.verdict if p < ALPHA else "undecided")
+    return corrected
+
+
+def _same_unit(a: GroupTotals, b: GroupTotals, measure: Measure) -> bool:
+    if measure.per not in a.names:
+        return True
+    column = a.names.index(measure.per)
+    return np.array_equal(a.rows[:, column], b.rows[:, column])
 
 
 def _interval(

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from typing import Any, ClassVar
 
 from harness import options
+from harness.examples import Prediction
 from harness.serial import Json
-from harness.task import AnyTask, Prediction
+from harness.task import AnyTask
 
 
 class System(ABC):

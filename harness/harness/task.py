@@ -2,56 +2,35 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Any, ClassVar, Generic, NamedTuple, TypeAlias, TypeVar
+from typing import Any, ClassVar, Generic, TypeAlias
 
 from pydantic import TypeAdapter
 
 from harness import options
 from harness.errors import UserError
+from harness.examples import Example, Gold, Input, Output, Prediction
+from harness.explanation import Explanation
+from harness.metric import Metric
 from harness.requests import Reply, Request
-from harness.serial import Json, to_json
-
-Input = TypeVar("Input")
-Gold = TypeVar("Gold")
-Output = TypeVar("Output")
-
-
-@dataclass(frozen=True)
-class Example(Generic[Input, Gold]):
-    id: str
-    input: Input
-    gold: Gold
-    group: str
-    """The unit that was sampled, such as a speech. Intervals treat it as one observation."""
-
-
-@dataclass(frozen=True)
-class Prediction(Generic[Output]):
-    output: Output
-    counts: Mapping[str, int] = field(default_factory=dict)
-    """What happened on the way, such as `truncated` or `unparsed`."""
-
+from harness.serial import Json
 
 Steps: TypeAlias = Generator[Sequence[Request], Sequence[Reply], Output]
-Fits: TypeAlias = Callable[[Request], bool]
-
-
-class Piece(NamedTuple):
-    """A stretch of text, with the name of the span that it belongs to."""
-
-    text: str
-    mark: str = ""
 
 
 @dataclass(frozen=True)
-class Explanation:
-    """One example as `show` prints it: labelled lines of marked text."""
+class Toolkit:
+    """What a task can use while it writes prompts."""
 
-    correct: bool
-    lines: Sequence[tuple[str, Sequence[Piece]]]
+    count_tokens: Callable[[str], int]
+    spare_tokens: Callable[[Request], int]
+    """What the model's context has left after the prompt and its answer. Negative if too little."""
+    metrics: Mapping[str, Metric]
+
+    def fits(self, request: Request) -> bool:
+        return self.spare_tokens(request) >= 0
 
 
 class Task(ABC, Generic[Input, Gold, Output]):
@@ -62,11 +41,14 @@ class Task(ABC, Generic[Input, Gold, Output]):
     """The options that only shape prompts. Runs of unprompted systems do not record them."""
     version: ClassVar[int] = 1
     """Raise it when scores from before and after a change cannot be compared."""
-    language: ClassVar[str]
+    name: ClassVar[str] = ""
+    """Only for a task that is made from a file. The others are named by their `Entry`."""
+    language: str
     splits: ClassVar[tuple[str, ...]]
-    """The first is the default. Runs on `sample` and `train` are never ranked."""
+    """The first is the default."""
     metrics: ClassVar[tuple[str, ...]]
-    headline: ClassVar[str]
+    headline: ClassVar[str] = ""
+    """The measure that verdicts are about. By default, the first metric's first."""
     stages: ClassVar[tuple[str, ...]] = ()
     """The names that its requests give as their `stage`."""
     count_names: ClassVar[tuple[str, ...]] = ()
@@ -88,43 +70,49 @@ class Task(ABC, Generic[Input, Gold, Output]):
         raise UserError("This task has no training split.")
 
     @abstractmethod
-    def solve(self, input: Input, fits: Fits, /) -> Steps[Prediction[Output]]:
+    def solve(self, input: Input, toolkit: Toolkit, /) -> Steps[Prediction[Output]]:
         """Yield lists of requests, receive their replies, and return the prediction."""
 
-    def check_output(self, example: Example[Input, Gold], output: Output) -> None:
-        """Raise ValueError if someone else's output cannot be meant for this example."""
+    def check_metric(self, name: str, metric: Metric) -> None:
+        """Where users choose the metrics: raise `UserError` if this one does not suit."""
 
-    def read_predictions(self, folder: Path) -> Mapping[str, Output]:
-        """Outputs by example id, from a folder in the benchmark's own format."""
+    def can_solve(self, example: Example[Input, Gold]) -> bool:
+        """False leaves out an example that the chosen options cannot serve."""
+        return True
+
+    def unranked(self) -> list[str]:
+        """The reasons, if any, to keep runs with this split and these options out of rankings."""
+        return [self.split] if self.split in ("sample", "train") else []
+
+    def read_output(self, example: Example[Input, Gold], written: Json) -> Output:
+        """Someone else's output. Raises ValueError if it cannot be meant for this example."""
+        output: Output = load(self.output_type, written)
+        return output
+
+    def read_predictions(self, folder: Path) -> tuple[Mapping[str, Output], Sequence[Path]]:
+        """From the benchmark's own format: outputs by example id, and files not in the split."""
         raise UserError(f"{folder} is a folder, but this task reads JSON Lines of id and output.")
 
     def write_predictions(
         self, examples: Sequence[Example[Input, Gold]], outputs: Sequence[Output]
     ) -> Mapping[str, str]:
-        """The text of each file that `read_predictions` would read, by file name."""
-        raise UserError("This task has no format of its own. `harness show --json` gives outputs.")
+        """The text of each file that `read_predictions` would read, by name. Else JSON Lines."""
+        return {}
 
     def explain(
-        self, examples: Sequence[Example[Input, Gold]], outputs: Sequence[Output]
+        self, examples: Sequence[Example[Input, Gold]], predictions: Sequence[Prediction[Output]]
     ) -> list[Explanation]:
-        def line(label: str, kind: Any, value: object) -> tuple[str, list[Piece]]:
-            return label, [Piece(value if isinstance(value, str) else to_json(dump(kind, value)))]
-
         return [
-            Explanation(
-                correct=output == example.gold,
-                lines=[
-                    line("input", self.input_type, example.input),
-                    line("gold", self.gold_type, example.gold),
-                    line("predicted", self.output_type, output),
-                ],
+            Explanation.plain(
+                dump(self.input_type, example.input),
+                dump(self.gold_type, example.gold),
+                dump(self.output_type, prediction.output),
             )
-            for example, output in zip(examples, outputs, strict=True)
+            for example, prediction in zip(examples, predictions, strict=True)
         ]
 
 
 AnyTask: TypeAlias = Task[Any, Any, Any]
-AnyExample: TypeAlias = Example[Any, Any]
 
 _adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
 

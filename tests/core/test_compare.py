@@ -33,3 +33,10 @@ def test_a_name_that_several_runs_have_lists_them(toys):
     with pytest.raises(UserError, match=f"{ids[0]}.*{ids[1]}"):
         harness.show("upper:a")
     assert harness.compare("upper:a", harness.run("choose", "upper:b")).a.id == ids[1]
+
+
+def test_shared_compares_and_scores_the_examples_that_both_have(toys):
+    full, limited = harness.run("shout", "always:TÜR0"), harness.run("shout", "upper:a", limit=4)
+    comparison = harness.compare(full, limited, shared=True)
+    assert (comparison.a.examples, comparison.a.metrics["accuracy"].value) == (4, 0.25)
+    assert comparison.metrics["accuracy"].difference == -0.75

@@ -1,11 +1,11 @@
 import time
 
-from harness import progress
+from harness import watching
 
 
 def test_a_log_gets_lines_with_the_time_left(capsys, monkeypatch):
-    monkeypatch.setattr(progress, "LOG_EVERY_SECONDS", 0)
-    with progress.progress("[model] cues", 4) as advance:
+    monkeypatch.setattr(watching, "LOG_EVERY_SECONDS", 0)
+    with watching.progress("[model] cues", 4) as advance:
         time.sleep(0.01)
         advance(1)
     captured = capsys.readouterr()

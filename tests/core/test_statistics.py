@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from harness import Measure, ratio
-from harness.statistics import GroupTotals, contrast, estimate
+from harness.statistics import Difference, GroupTotals, contrast, estimate, holm
 
 MEAN = {"mean": Measure(lambda t: ratio(t["sum"], t["n"]), lowest=-np.inf, highest=np.inf)}
 F1 = {"f1": Measure(lambda t: ratio(2 * t["shared"], t["gold"] + t["predicted"]))}
@@ -113,3 +113,12 @@ def test_an_undefined_measure_is_left_out():
     never = {"never": Measure(lambda t: ratio(t["sum"], t["absent"], if_empty=np.nan))}
     assert estimate(means(range(8)), never) == {}
     assert contrast(means(range(8)), means(range(8)), never) == {}
+
+
+def test_holm_corrects_p_and_takes_back_verdicts():
+    found = [Difference(1, 0.5, 1.5, p, "better", None) for p in (0.04, 0.001, 0.03)]
+    assert [(d.p, d.verdict) for d in holm(found)] == [
+        (0.06, "undecided"),
+        (0.003, "better"),
+        (0.06, "undecided"),
+    ]

@@ -68,7 +68,7 @@ def test_a_prompt_that_is_too_long_loses_examples_then_sentences_and_is_counted(
     bare = requests_for("radwege:3", shots=0)
     monkeypatch.setattr(GoldBackend, "roles", lambda *_: "#UNK#")
     limit = len(bare[1].prompt) - 1
-    monkeypatch.setattr(GoldBackend, "fits", lambda _, request: len(request.plain_text()) <= limit)
+    monkeypatch.setattr(GoldBackend, "spare_tokens", lambda _, r: limit - len(r.plain_text()))
     run = harness.run("germeval_full", "gold:sample", split="sample", settings={"shots": 9})
     result = next(result for result in harness.show(run) if result.id == "radwege:3")
     cues, roles = result.requests

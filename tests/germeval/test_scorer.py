@@ -68,7 +68,9 @@ def spans(**tokens):
 
 def tallies(gold, predicted):
     examples = [Example(str(n), Sentence("s", n, {}), g, "s") for n, g in enumerate(gold)]
-    return AttributionMetric().tally(examples, predicted)
+    return AttributionMetric(harness.Options()).tally(
+        examples, list(map(harness.Prediction, predicted))
+    )
 
 
 def test_roles_count_only_under_a_matched_cue_and_the_same_name():

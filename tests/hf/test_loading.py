@@ -61,7 +61,7 @@ def test_a_small_context_costs_examples_and_is_counted(tmp_path):
     ],
 )
 def test_the_number_format_of_a_7b_model(monkeypatch, device, saved_as, gigabytes, expected):
-    monkeypatch.setattr(hardware, "_device", torch.device)
+    monkeypatch.setattr(hardware, "find_device", torch.device)
     monkeypatch.setattr(hardware, "_total_memory", lambda _: gigabytes * hardware.GB)
     monkeypatch.setattr(torch.cuda, "is_bf16_supported", lambda **_: True)
     assert hardware.place("model", 7 * 10**9, saved_as, device, "auto").dtype == expected
@@ -137,7 +137,7 @@ def test_nan_is_never_taken_for_an_answer(tmp_path, architecture):
 
 @pytest.mark.parametrize(("billions", "device_map"), [(7, "cuda:0"), (13, "auto")])
 def test_a_model_is_spread_over_gpus_only_if_one_is_too_small(monkeypatch, billions, device_map):
-    monkeypatch.setattr(hardware, "_device", torch.device)
+    monkeypatch.setattr(hardware, "find_device", torch.device)
     monkeypatch.setattr(hardware, "_total_memory", lambda d: (25 if d.index == 0 else 50) * 10**9)
     monkeypatch.setattr(torch.cuda, "is_bf16_supported", lambda **_: True)
     placement = hardware.place("model", billions * 10**9, None, "cuda", "auto")

@@ -2,25 +2,15 @@ import pytest
 from transformers import AutoTokenizer
 
 import harness
-from harness import Generate, LogProbability, UserError
-from harness_plugins.hf.checkpoint import locate
+from harness import Generate, LogProbability
 from harness_tasks.germeval import data as germeval
 from harness_tasks.germeval.answers import write_cues, write_roles
 from harness_tasks.germeval.passage import Passage
 from harness_tasks.germeval.prompts import Prompts
 from harness_tasks.germeval.wording import WORDINGS
-from support import missing
-from support.backends import likelihoods, open_hf, replies
+from support.backends import hub_id, likelihoods, open_hf, replies
 
 CHAT, BASE, SEQ2SEQ = "smollm2-135m", "gpt2", "flan-t5-small"
-
-
-def hub_id(name):
-    [source] = [row["source"] for row in harness.list("models") if row["name"] == name]
-    try:
-        return locate(source.removeprefix("hf:")).name
-    except UserError as error:
-        missing(f"This test downloads {name}. {error}")
 
 
 @pytest.mark.parametrize(

@@ -145,7 +145,7 @@ def test_batches_go_by_length_and_what_is_left_splits_the_same_way(llama):
 )
 def test_what_does_not_fit_the_context_is_refused_with_the_numbers(tmp_path, too_long, numbers):
     backend = open_hf(tiny.save(tmp_path / "gpt2", "gpt2"))
-    assert not backend.fits(too_long)
+    assert backend.spare_tokens(too_long) < 0
     with pytest.raises(UserError, match=numbers):
         texts(backend, [too_long])
 

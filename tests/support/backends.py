@@ -1,4 +1,7 @@
+import harness
 from harness_plugins.hf.backend import TransformersBackend
+from harness_plugins.hf.checkpoint import locate
+from support import missing
 
 
 def open_hf(target, **options):
@@ -22,3 +25,12 @@ def texts(backend, requests):
 
 def likelihoods(backend, requests):
     return [r.log_probability for r in _in_order(backend.log_probabilities(requests), requests)]
+
+
+def hub_id(name):
+    """Of a catalogue model that a test needs."""
+    [source] = [row["source"] for row in harness.list("models") if row["name"] == name]
+    try:
+        return locate(source.removeprefix("hf:")).name
+    except harness.UserError as error:
+        missing(f"This test downloads {name}. {error}")

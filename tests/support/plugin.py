@@ -1,7 +1,7 @@
 """A small plugin, written as a stranger would write it."""
 
 import harness
-from harness import Entry, Example, Generate, LogProbability, Measure, Prediction, Reply
+from harness import Entry, Example, Generate, LogProbability, Prediction, Reply
 
 asked = []
 
@@ -21,6 +21,7 @@ def harness_backends():
     return [
         Entry("upper", f"{__name__}:Upper"),
         Entry("always", f"{__name__}:Always"),
+        Entry("narrow", f"{__name__}:Narrow"),
         Entry("gold", "support.gold:GoldBackend"),
     ]
 
@@ -41,7 +42,7 @@ class Shout(harness.Task):
     def examples(self):
         return [Example(str(n), f"tür{n}", f"TÜR{n}", group=str(n // 2)) for n in range(16)]
 
-    def solve(self, word, fits):
+    def solve(self, word, toolkit):
         [reply] = yield [Generate(word + self.options.suffix, stage="first", stop=("\n",))]
         if int(word[3:]) % 2:
             [reply] = yield [Generate(reply.text, stage="second", stop=("\n",))]
@@ -49,18 +50,21 @@ class Shout(harness.Task):
 
 
 class Choose(Shout):
-    def solve(self, word, fits):
+    def solve(self, word, toolkit):
         choices = [word, word.upper()]
         replies = yield [LogProbability(word, continuation=choice) for choice in choices]
         return Prediction(choices[replies[1].log_probability > replies[0].log_probability])
 
 
 class Same(harness.Metric):
-    def tally(self, examples, outputs):
-        return [{"right": e.gold == o, "all": 1} for e, o in zip(examples, outputs, strict=True)]
+    def tally(self, examples, predictions):
+        outputs = [prediction.output for prediction in predictions]
+        return [
+            {"right": e.gold == o, "examples": 1} for e, o in zip(examples, outputs, strict=True)
+        ]
 
     def measures(self):
-        return {"accuracy": Measure(lambda totals: harness.ratio(totals["right"], totals["all"]))}
+        return {"accuracy": harness.mean_of("right")}
 
 
 class Upper(harness.Backend):
@@ -93,3 +97,18 @@ class Always(Upper):
 
     def answer(self, request):
         return self.target.encode("latin-1").decode("unicode_escape")
+
+
+class Narrow(Upper):
+    """A word is a token, and the target is the context. It always uses up its answer's tokens."""
+
+    def count_tokens(self, text):
+        return len(text.split())
+
+    def spare_tokens(self, request):
+        answer = request.max_tokens if isinstance(request, Generate) else 1
+        return int(self.target) - self.count_tokens(request.plain_text()) - answer
+
+    def answer(self, request):
+        assert self.spare_tokens(request) >= 0
+        return " ".join(["mot"] * request.max_tokens)

@@ -86,3 +86,15 @@ def auto_class(config):
     if config.is_encoder_decoder:
         return transformers.AutoModelForSeq2SeqLM
     return transformers.AutoModelForCausalLM
+
+
+def save_encoder(folder, seed=0):
+    """For `bertscore.model`, with a window of 64 tokens."""
+    words = tokenizer("<s> $A </s>")
+    config = transformers.BertConfig(
+        vocab_size=len(words), intermediate_size=64, max_position_embeddings=64, **_COMMON
+    )
+    torch.manual_seed(seed)
+    transformers.BertModel(config).save_pretrained(folder)
+    words.save_pretrained(folder)
+    return {"bertscore.model": str(folder), "bertscore.layer": 2}

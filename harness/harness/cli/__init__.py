@@ -8,6 +8,7 @@ from typing import NoReturn
 import typer
 
 from harness.cli.commands import app
+from harness.cli.plugged import add_plugin_commands
 from harness.cli.text import printable
 from harness.errors import UserError
 
@@ -27,6 +28,7 @@ def main() -> NoReturn:
     log = logging.getLogger("harness")
     log.handlers, log.propagate = [_OneLine()], False
     try:
+        add_plugin_commands(app)
         status = app(sys.argv[1:] or ["--help"], prog_name="harness", standalone_mode=False)
     except typer.TyperException as error:
         _say(error.format_message())

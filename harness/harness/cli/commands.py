@@ -12,7 +12,9 @@ import typer
 import harness
 from harness.cli.json_lines import JsonLines
 from harness.cli.tables import Tables
+from harness.comparison import against_first
 from harness.errors import UserError, unknown
+from harness.options import parse_settings
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 
@@ -24,7 +26,7 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print JSON Lines, and noth
 Split = Annotated[str | None, typer.Option(help="Such as dev, test or sample.")]
 Assignments = Annotated[
     list[str] | None,
-    typer.Option("--set", metavar="KEY=VALUE", help="A task's option, or model.KEY for a model's."),
+    typer.Option("--set", metavar="KEY=VALUE", help="An option. Repeat a key to try each value."),
 ]
 RunName = Annotated[str, typer.Argument(help=RUN_HELP)]
 
@@ -46,7 +48,10 @@ def about(
 
 @app.command()
 def run(
-    task: Annotated[list[str], typer.Option(help="A name from `harness list tasks`. Can repeat.")],
+    task: Annotated[
+        list[str],
+        typer.Option(help="A name from `harness list tasks`, or a task file. Can repeat."),
+    ],
     model: Annotated[
         list[str],
         typer.Option(help="A name from `harness list models`, or hf:ID_OR_FOLDER. Can repeat."),
@@ -56,16 +61,21 @@ def run(
     assignments: Assignments = None,
     as_json: AsJson = False,
 ) -> None:
-    """Run models on tasks, and store the results."""
-    settings = _settings(assignments)
+    """Run models on tasks, store the results, and compare them."""
+    sweep = parse_settings(assignments or [])
     with _output(as_json) as output:
-        for finished in harness.run_all(task, model, split=split, limit=limit, settings=settings):
+        runs = []
+        for finished in harness.run_all(task, model, split=split, limit=limit, settings=sweep):
             output.run(finished)
+            runs.append(finished)
+        if isinstance(output, Tables):
+            for comparisons in against_first(runs):
+                output.side_by_side(comparisons)
 
 
 @app.command()
 def score(
-    task: Annotated[str, typer.Option(help="A name from `harness list tasks`.")],
+    task: Annotated[str, typer.Option(help="A name from `harness list tasks`, or a task file.")],
     predictions: Annotated[
         Path, typer.Option(help="A folder in the task's format, or JSON Lines of id and output.")
     ],
@@ -78,7 +88,9 @@ def score(
     as_json: AsJson = False,
 ) -> None:
     """Score predictions that were made elsewhere."""
-    settings = _settings(assignments)
+    settings, *others = parse_settings(assignments or [])
+    if others:
+        raise UserError("`score` takes one value for each setting.")
     with _output(as_json) as output:
         output.run(
             harness.score(task, predictions, name, split=split, partial=partial, settings=settings)
@@ -86,10 +98,17 @@ def score(
 
 
 @app.command()
-def compare(run_a: RunName, run_b: RunName, as_json: AsJson = False) -> None:
+def compare(
+    run_a: RunName,
+    run_b: RunName,
+    shared: Annotated[
+        bool, typer.Option("--shared", help="Use only the examples that both runs have.")
+    ] = False,
+    as_json: AsJson = False,
+) -> None:
     """Say whether run A is better than run B, on the same examples."""
     with _output(as_json) as output:
-        output.comparison(harness.compare(run_a, run_b))
+        output.comparison(harness.compare(run_a, run_b, shared=shared))
 
 
 @app.command()
@@ -117,7 +136,7 @@ def show(
 def export(
     run: RunName, folder: Annotated[Path, typer.Argument(help="Where the files go.")]
 ) -> None:
-    """Write a run's predictions in its benchmark's own format."""
+    """Write a run's predictions as `score` reads them."""
     Tables(sys.stdout).say(f"Wrote {len(harness.export(run, folder))} files to {folder}.")
 
 
@@ -135,16 +154,6 @@ def _chosen(by_id: dict[str, T], id: str | None) -> list[T]:
     if id is not None and id not in by_id:
         raise unknown("example", id, by_id)
     return list(by_id.values()) if id is None else [by_id[id]]
-
-
-def _settings(assignments: list[str] | None) -> dict[str, str]:
-    settings = {}
-    for assignment in assignments or []:
-        key, equals, value = assignment.partition("=")
-        if not equals:
-            raise UserError(f"--set takes KEY=VALUE, not {assignment!r}.")
-        settings[key.strip()] = value.strip()
-    return settings
 
 
 @contextmanager

@@ -11,11 +11,11 @@ from rich.text import Text
 
 from harness.cli.text import plain
 from harness.comparison import Comparison
+from harness.explanation import Explanation, Piece
 from harness.listing import Row
 from harness.record import Result, Run
 from harness.serial import Json, to_json
-from harness.statistics import MIN_GROUPS_FOR_INTERVAL
-from harness.task import Explanation, Piece
+from harness.statistics import MIN_GROUPS_FOR_INTERVAL, Difference
 
 COLOURS = ("red", "green", "blue", "magenta", "cyan", "yellow", "bright_magenta", "bright_cyan")
 LOG_WIDTH = 160
@@ -56,15 +56,29 @@ class Tables:
                 name,
                 f"{a.metrics[name].value:.4f}",
                 f"{b.metrics[name].value:.4f}",
-                f"{found.difference:+.4f}",
-                _range(found.low, found.high, sign="+"),
-                f"{found.p:.3f}" if found.p >= 0.001 else "<.001",
-                found.verdict,
+                *_difference_cells(found),
             )
             for name, found in comparison.metrics.items()
         ]
         self._table(["metric", "A", "B", "A-B", "95% interval", "p", "A is"], rows, bold=a.headline)
         self.say(comparison.summary(), "bold")
+
+    def side_by_side(self, comparisons: Sequence[Comparison]) -> None:
+        """Several runs against one, on the headline."""
+        first = comparisons[0].b
+        runs, headline = [first, *(comparison.a for comparison in comparisons)], first.headline
+
+        def name_and_score(run: Run) -> list[str]:
+            name = " ".join([run.model, *run.settings_unlike(runs)])
+            return [name, f"{run.metrics[headline].value:.4f}"]
+
+        self.say(f"Against the first, on {first.task} {_task_settings(_common(runs))}", "bold")
+        rows = [name_and_score(first)]
+        rows += [name_and_score(c.a) + _difference_cells(c.metrics[headline]) for c in comparisons]
+        self._table(["model", headline, "difference", "95% interval", "p", "it is"], rows)
+        several = "Holm's method corrects each p for the number of comparisons."
+        self.say(comparisons[0].summary() if len(comparisons) == 1 else several)
+        self.say("")
 
     def errors(self, explained: Sequence[tuple[Result, Explanation]], limit: int) -> None:
         wrong = [(result, marks) for result, marks in explained if not marks.correct]
@@ -105,12 +119,21 @@ class Tables:
         return plain(f"[{piece.mark}: {piece.text}]", colour)
 
     def _table(self, header: Sequence[str], rows: Iterable[Sequence[str]], bold: str = "") -> None:
-        first = Column(header[0], no_wrap=True)
+        first = Column(header[0], no_wrap=header[0] != "model", overflow="fold")
         others = (Column(title, overflow="fold") for title in header[1:])
         table = Table(first, *others, box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
         for row in rows:
             table.add_row(*map(plain, row), style="bold" if row[0] == bold else None)
         self._console.print(table)
+
+
+def _difference_cells(found: Difference) -> list[str]:
+    p = f"{found.p:.3f}" if found.p >= 0.001 else "<.001"
+    return [f"{found.difference:+.4f}", _range(found.low, found.high, sign="+"), p, found.verdict]
+
+
+def _common(runs: Sequence[Run]) -> dict[str, Json]:
+    return {k: v for k, v in runs[0].settings.items() if all(r.settings.get(k) == v for r in runs)}
 
 
 def _range(low: float | None, high: float | None, sign: str = "") -> str:
@@ -119,10 +142,15 @@ def _range(low: float | None, high: float | None, sign: str = "") -> str:
 
 def _task_settings(settings: Mapping[str, Json]) -> str:
     return " ".join(
-        f"{key}={value if isinstance(value, str) else to_json(value)}"
+        f"{key}={_one_word(value)}"
         for key, value in settings.items()
         if value is not None and not key.startswith("model.")
     )
+
+
+def _one_word(value: Json) -> str:
+    """Quoted where it holds white space, as a prompt does."""
+    return value if isinstance(value, str) and value.split() == [value] else to_json(value)
 
 
 def _model_cells(row: Row) -> dict[str, str]:

@@ -50,11 +50,9 @@ class Store:
             reference if isinstance(reference, str) else reference.id for reference in references
         ]
         matches = [_matching(name, runs) for name in names]
-        shared = set.intersection(
-            *({(run.benchmark, run.examples) for run in some} for some in matches)
-        )
+        shared = set.intersection(*({run.benchmark for run in some} for some in matches))
         return [
-            _only(name, [run for run in some if (run.benchmark, run.examples) in shared] or some)
+            _only(name, [run for run in some if run.benchmark in shared] or some)
             for name, some in zip(names, matches, strict=True)
         ]
 

@@ -32,6 +32,7 @@ SCHEMA = pa.schema(
         "input": pa.string(),
         "gold": pa.string(),
         "output": pa.string(),
+        "details": pa.string(),
         "tallies": pa.map_(pa.string(), pa.map_(pa.string(), pa.float64())),
         "counts": pa.map_(pa.string(), pa.int64()),
         "requests": pa.list_(_CALL),
@@ -100,6 +101,7 @@ def read_results(path: Path) -> list[Result]:
                 input=json.loads(row["input"]),
                 gold=json.loads(row["gold"]),
                 output=json.loads(row["output"]),
+                details=json.loads(row["details"]),
                 tallies={metric: dict(tallies) for metric, tallies in row["tallies"]},
                 counts=dict(row["counts"]),
                 requests=[Call(**call) for call in row["requests"]],
@@ -116,6 +118,7 @@ def to_table(results: Sequence[Result]) -> pa.Table:
             "input": to_json(result.input),
             "gold": to_json(result.gold),
             "output": to_json(result.output),
+            "details": to_json(result.details),
             "tallies": result.tallies,
             "counts": result.counts,
             "requests": [

@@ -14,7 +14,7 @@ CREATE TABLE runs (
     language VARCHAR NOT NULL,
     task_version INTEGER NOT NULL,
     data VARCHAR NOT NULL,
-    metric_versions JSON NOT NULL,
+    scoring JSON NOT NULL,
     settings JSON NOT NULL,
     catalogue JSON,
     identity JSON NOT NULL,
@@ -41,6 +41,7 @@ CREATE TABLE examples (
     input JSON NOT NULL,
     gold JSON NOT NULL,
     output JSON NOT NULL,
+    details JSON NOT NULL,
     tallies JSON NOT NULL,
     counts JSON NOT NULL,
     requests STRUCT(stage VARCHAR, prompt VARCHAR, reply VARCHAR, log_probability DOUBLE)[] NOT NULL

@@ -54,8 +54,11 @@ class TransformersBackend(Backend):
     def named_stages(self) -> Collection[str]:
         return self._of_stage.keys()
 
-    def fits(self, request: Request) -> bool:
-        return self._engine(request).fits(request)
+    def count_tokens(self, text: str) -> int:
+        return self._default.tokens.count(text)
+
+    def spare_tokens(self, request: Request) -> int:
+        return self._engine(request).spare_tokens(request)
 
     def render(self, request: Request) -> str:
         return self._engine(request).tokens.render(request)

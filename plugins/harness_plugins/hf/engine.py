@@ -49,11 +49,11 @@ class Engine:
             "chat": self.tokens.is_chat,
         }
 
-    def fits(self, request: Request) -> bool:
+    def spare_tokens(self, request: Request) -> int:
         if isinstance(request, LogProbability):
-            return self._fits(self._scoring_job(request))
+            return self._spare(self._scoring_job(request))
         assert isinstance(request, Generate)
-        return self._fits(self._writing_job(request))
+        return self._spare(self._writing_job(request))
 
     def generate(self, requests: Sequence[Generate]) -> Iterator[dict[Generate, Reply]]:
         return self._answer(list(map(self._writing_job, requests)), self._write, scoring=False)
@@ -85,7 +85,7 @@ class Engine:
             }
 
         for job in jobs:
-            if not self._fits(job):
+            if self._spare(job) < 0:
                 raise UserError(
                     f"A prompt of {job.prompt_length} tokens and an answer of up to "
                     f"{job.answer_length} do not fit the context of {self._name}, "
@@ -135,10 +135,12 @@ class Engine:
         scored = self.tokens.of_scored(request)
         return Job((request, scored), len(scored.context), len(scored.continuation))
 
-    def _fits(self, job: Job[Any]) -> bool:
-        return job.prompt_length <= self.context and job.answer_length <= self._room(
-            job.prompt_length
-        )
+    def _spare(self, job: Job[Any]) -> int:
+        for_answer = self._room(job.prompt_length) - job.answer_length
+        # An encoder-decoder has a context for each, and the answer's spare is no use to the prompt.
+        if self._blueprint.is_seq2seq and for_answer >= 0:
+            return self.context - job.prompt_length
+        return for_answer
 
     def _room(self, prompt_length: int) -> int:
         return self.context if self._blueprint.is_seq2seq else self.context - prompt_length

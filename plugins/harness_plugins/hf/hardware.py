@@ -52,7 +52,7 @@ class Placement:
 def place(
     name: str, parameters: int, saved_as: object, device_name: str, dtype_name: str
 ) -> Placement:
-    chosen = _device(device_name)
+    chosen = find_device(device_name)
     dtypes = _dtypes(chosen, saved_as) if dtype_name == "auto" else [getattr(torch, dtype_name)]
     # One GPU is faster than several, even if that takes half precision.
     devices = [torch.device("cuda:0"), ALL_GPUS] if chosen == ALL_GPUS else [chosen]
@@ -82,7 +82,7 @@ def is_out_of_memory(error: Exception) -> bool:
     )
 
 
-def _device(name: str) -> torch.device:
+def find_device(name: str) -> torch.device:
     present = ["cpu"]
     if torch.backends.mps.is_available():
         present.insert(0, "mps")

@@ -33,7 +33,12 @@ class Tokens:
         opens = self.render(Generate("?")).rstrip().endswith(REASONING_START)
         self._opening = REASONING_START if opens else ""
 
+    def count(self, text: str) -> int:
+        return len(self._encode(text, bare=True))
+
     def render(self, request: Request) -> str:
+        if isinstance(request, LogProbability) and request.running_text:
+            return request.prompt
         if self.is_chat:
             return str(self._chat(request, tokenize=False))
         # A token takes the space before it, so a prompt that ends in one misleads the model.
@@ -44,9 +49,11 @@ class Tokens:
         return self._started(ids) or self._stand_in_start()
 
     def of_scored(self, request: LogProbability) -> Scored:
+        if request.running_text:
+            return self._of_running_text(request.prompt, request.continuation)
         prompt = self.of_prompt(request)
         if self._is_seq2seq:
-            return Scored(prompt, self._encode(request.continuation.lstrip(), is_answer=True))
+            return Scored(prompt, self._encode(request.continuation.lstrip(), bare=True))
         # The answer's tokens are those that it has in the whole text, wherever the space was put.
         if self.is_chat:
             whole = self._started(self._chat(request, answer=request.continuation))
@@ -58,6 +65,16 @@ class Tokens:
     def decode(self, ids: Sequence[int]) -> str:
         text: str = self._tokenizer.decode(ids, clean_up_tokenization_spaces=False)
         return self._opening + text
+
+    def _of_running_text(self, before: str, text: str) -> Scored:
+        if self._is_seq2seq:
+            raise UserError("An encoder-decoder model has no probability for running text.")
+        context, whole = self._encode(before), self._encode(before + text)
+        # A token across the cut would score bytes on the wrong side of it.
+        ids = whole[len(context) :] if whole[: len(context)] == context else self._encode(text)
+        if self._tokenizer.unk_token_id in ids:
+            raise UserError(f"The tokenizer cannot spell the text that starts {text[:40]!r}.")
+        return Scored(self._stand_in_start() + context, ids)
 
     def _chat(self, request: Request, answer: str | None = None, *, tokenize: bool = True) -> Any:
         turns = [text for exchange in request.history for text in exchange] + [request.prompt]
@@ -90,9 +107,9 @@ class Tokens:
                 "--set model.chat=false prompts it with plain text."
             ) from error
 
-    def _encode(self, text: str, *, is_answer: bool = False) -> list[int]:
+    def _encode(self, text: str, *, bare: bool = False) -> list[int]:
         """Only an encoder's input takes the tokenizer's additions: one may be an end token."""
-        framed = self._is_seq2seq and not is_answer
+        framed = self._is_seq2seq and not bare
         ids: list[int] = self._tokenizer.encode(
             text, add_special_tokens=framed, split_special_tokens=True, verbose=False
         )

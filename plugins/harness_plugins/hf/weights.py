@@ -21,8 +21,6 @@ def load(blueprint: Blueprint, placement: Placement) -> Any:
     base, adapter = blueprint.base, blueprint.adapter
     placement.check_free_memory(base.name)
     _check_free_disk(blueprint)
-    # Else transformers asks the hub to convert an old checkpoint, in the user's name.
-    os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "1")
     with base.reading(), quietly():
         model, report = blueprint.auto_class.from_pretrained(
             base.name,
@@ -56,6 +54,8 @@ def _check_free_disk(blueprint: Blueprint) -> None:
 @contextmanager
 def quietly() -> Iterator[None]:
     """Without transformers' load report and bar. A download keeps its bar on a terminal."""
+    # Else transformers asks the hub to convert an old checkpoint, in the user's name.
+    os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "1")
     level = transformers.logging.get_verbosity()
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()

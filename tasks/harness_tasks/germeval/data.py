@@ -3,11 +3,12 @@
 from pathlib import Path
 from typing import TypeAlias
 
-from harness import DataSet, Example
+from harness import DataSet, Example, Prediction
 from harness_tasks.germeval.annotations import Annotation, Sentence, example_id
 from harness_tasks.germeval.files import read_speeches
 
 SentenceExample: TypeAlias = Example[Sentence, list[Annotation]]
+Predicted: TypeAlias = Prediction[list[Annotation]]
 
 WINDOW = 3
 SAMPLE = Path(__file__).parent / "sample"

@@ -1,7 +1,6 @@
 """The shared task's format: a folder with one JSON file for each speech."""
 
 import json
-import logging
 import unicodedata
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -11,7 +10,7 @@ from typing import Annotated, NamedTuple, NotRequired
 from pydantic import BeforeValidator, NonNegativeInt, TypeAdapter, ValidationError
 from typing_extensions import TypedDict
 
-from harness import UserError, first_problem, read_json, some_of
+from harness import UserError, files_by_stem, first_problem, read_json
 from harness_tasks.germeval.annotations import (
     LABELS,
     Annotation,
@@ -24,8 +23,6 @@ from harness_tasks.germeval.annotations import (
     respelt,
     write_span,
 )
-
-log = logging.getLogger("harness")
 
 _ANY_CASE = BeforeValidator(
     lambda written: respelt(written, ("Sentences", "Annotations", "SentenceId", "Tokens"))
@@ -52,20 +49,20 @@ class Speech(NamedTuple):
 
 
 def read_speeches(folder: Path) -> dict[str, Speech]:
-    return {name: _read_speech(path, None) for name, path in _speech_files(folder).items()}
+    return {name: _read_speech(path, None) for name, path in files_by_stem(folder, ".json").items()}
 
 
-def read_predictions(folder: Path, speeches: Mapping[str, Tokens]) -> dict[str, list[Annotation]]:
-    paths = _speech_files(folder)
-    others = [path.name for name, path in paths.items() if name not in speeches]
-    if 0 < len(others) < len(paths):
-        log.warning("Ignored %d files that are not in the split: %s.", len(others), some_of(others))
-    return {
+def read_predictions(
+    folder: Path, speeches: Mapping[str, Tokens]
+) -> tuple[dict[str, list[Annotation]], list[Path]]:
+    paths = files_by_stem(folder, ".json")
+    outputs = {
         example_id(name, number): annotations
         for name, path in paths.items()
         if name in speeches
         for number, annotations in _read_speech(path, speeches[name]).annotations.items()
     }
+    return outputs, [path for name, path in paths.items() if name not in speeches]
 
 
 def write_predictions(
@@ -81,19 +78,6 @@ def write_predictions(
             {label: write_span(spans.get(label, ())) for label in LABELS} for spans in annotations
         ]
     return {name: json.dumps(speeches[name], ensure_ascii=False, indent=1) for name in speeches}
-
-
-def _speech_files(folder: Path) -> dict[str, Path]:
-    if not folder.is_dir():
-        raise UserError(f"{folder} is not a folder.")
-    paths: dict[str, Path] = {}
-    for path in folder.glob("[!.]*.[jJ][sS][oO][nN]"):
-        name = _normal(path.stem)
-        if paths.setdefault(name, path) != path:
-            raise UserError(f"{path} and {paths[name].name} are two files for one speech.")
-    if not paths:
-        raise UserError(f"{folder} holds no .json files. It should have one for each speech.")
-    return dict(sorted(paths.items()))
 
 
 def _read_speech(path: Path, original: Tokens | None) -> Speech:

@@ -9,14 +9,20 @@ from scipy.optimize import linear_sum_assignment
 
 from harness import Array, Measure, Metric, Totals, ratio
 from harness_tasks.germeval.annotations import CUE, LABELS, ROLES, Annotation, cues_only, in_order
-from harness_tasks.germeval.data import SentenceExample
+from harness_tasks.germeval.data import Predicted, SentenceExample
 
 Outputs = Sequence[list[Annotation]]
 
 
 class AttributionMetric(Metric):
-    def tally(self, examples: Sequence[SentenceExample], outputs: Outputs) -> list[Counter[str]]:
-        return _tally(examples, [example.gold for example in examples], outputs)
+    for_task_files = False
+
+    def tally(
+        self, examples: Sequence[SentenceExample], predictions: Sequence[Predicted]
+    ) -> list[Counter[str]]:
+        return _tally(
+            examples, [example.gold for example in examples], [p.output for p in predictions]
+        )
 
     def measures(self) -> Mapping[str, Measure]:
         return {
@@ -33,9 +39,13 @@ class AttributionMetric(Metric):
 
 
 class CueMetric(Metric):
-    def tally(self, examples: Sequence[SentenceExample], outputs: Outputs) -> list[Counter[str]]:
+    for_task_files = False
+
+    def tally(
+        self, examples: Sequence[SentenceExample], predictions: Sequence[Predicted]
+    ) -> list[Counter[str]]:
         gold = [cues_only(example.gold) for example in examples]
-        return _tally(examples, gold, [cues_only(output) for output in outputs])
+        return _tally(examples, gold, [cues_only(p.output) for p in predictions])
 
     def measures(self) -> Mapping[str, Measure]:
         return _precision_recall_f1("cue", [CUE])

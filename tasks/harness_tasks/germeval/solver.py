@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from typing import TypeVar
 
-from harness import Fits, Reply, Steps
+from harness import Reply, Request, Steps
 from harness_tasks.germeval.annotations import Annotation, Sentence, Span
 from harness_tasks.germeval.answers import read_cues, read_roles
 from harness_tasks.germeval.passage import Passage
@@ -16,7 +16,9 @@ T = TypeVar("T")
 
 
 class Solver:
-    def __init__(self, sentence: Sentence, prompts: Prompts, shots: Shots, fits: Fits) -> None:
+    def __init__(
+        self, sentence: Sentence, prompts: Prompts, shots: Shots, fits: Callable[[Request], bool]
+    ) -> None:
         self.sentence = sentence
         self.prompts = prompts
         self.shots = shots

@@ -4,12 +4,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, ClassVar, Literal
+from typing import ClassVar, Literal
 
-from pydantic import AfterValidator, NonNegativeInt
+from pydantic import NonNegativeInt
 
 import harness
-from harness import Explanation, Fits, Prediction, Steps, Task, UserError
+from harness import Explanation, Json, Prediction, Steps, Task, Toolkit, UserError, UserPath
 from harness_tasks.germeval import data, files, marking, repairs
 from harness_tasks.germeval.annotations import (
     CUE,
@@ -21,21 +21,19 @@ from harness_tasks.germeval.annotations import (
     home,
     speeches_of,
 )
-from harness_tasks.germeval.data import SentenceExample
+from harness_tasks.germeval.data import Predicted, SentenceExample
 from harness_tasks.germeval.prompts import Prompts
 from harness_tasks.germeval.shots import Shots
 from harness_tasks.germeval.solver import Solver
 from harness_tasks.germeval.wording import WORDINGS
-
-Folder = Annotated[Path, AfterValidator(lambda path: harness.user_path(path).resolve())]
 
 
 class GermEvalOptions(harness.Options):
     prompt_language: Literal["en", "de"] = "en"
     shots: NonNegativeInt = 5
     seed: int = 0
-    data: Folder | None = None
-    train_data: Folder | None = None
+    data: UserPath | None = None
+    train_data: UserPath | None = None
 
 
 class GermEval(Task[Sentence, list[Annotation], list[Annotation]]):
@@ -63,13 +61,15 @@ class GermEval(Task[Sentence, list[Annotation], list[Annotation]]):
     def training_examples(self) -> Sequence[SentenceExample]:
         return data.read_examples(self.options.train_data or data.training_folder(self.split))
 
-    def check_output(self, example: SentenceExample, output: list[Annotation]) -> None:
+    def read_output(self, example: SentenceExample, written: Json) -> list[Annotation]:
+        output = super().read_output(example, written)
         for index, annotation in enumerate(output):
             check_positions(annotation, self._speeches[example.group], f"output[{index}]")
             if home(annotation) != example.input.number:
                 raise ValueError(f"the cue of output[{index}] starts in another sentence")
+        return output
 
-    def read_predictions(self, folder: Path) -> Mapping[str, list[Annotation]]:
+    def read_predictions(self, folder: Path) -> tuple[Mapping[str, list[Annotation]], list[Path]]:
         return files.read_predictions(folder, self._speeches)
 
     def write_predictions(
@@ -78,9 +78,9 @@ class GermEval(Task[Sentence, list[Annotation], list[Annotation]]):
         return files.write_predictions([example.input for example in examples], outputs)
 
     def explain(
-        self, examples: Sequence[SentenceExample], outputs: Sequence[list[Annotation]]
+        self, examples: Sequence[SentenceExample], predictions: Sequence[Predicted]
     ) -> list[Explanation]:
-        return marking.explain(examples, outputs)
+        return marking.explain(examples, [p.output for p in predictions])
 
     @cached_property
     def _examples(self) -> list[SentenceExample]:
@@ -105,15 +105,17 @@ class GermEval(Task[Sentence, list[Annotation], list[Annotation]]):
         training = self.training_examples() if self.options.shots else []
         return Shots(training, self.options.shots, self.options.seed)
 
-    def _solver(self, sentence: Sentence, fits: Fits) -> Solver:
-        return Solver(sentence, Prompts(WORDINGS[self.options.prompt_language]), self._shots, fits)
+    def _solver(self, sentence: Sentence, toolkit: Toolkit) -> Solver:
+        return Solver(
+            sentence, Prompts(WORDINGS[self.options.prompt_language]), self._shots, toolkit.fits
+        )
 
 
 class Full(GermEval):
     headline = "joint_f1"
 
-    def solve(self, sentence: Sentence, fits: Fits) -> Steps[Prediction[list[Annotation]]]:
-        solver = self._solver(sentence, fits)
+    def solve(self, sentence: Sentence, toolkit: Toolkit) -> Steps[Predicted]:
+        solver = self._solver(sentence, toolkit)
         cues = yield from solver.find_cues()
         annotations = yield from solver.find_roles(cues)
         return Prediction(annotations, solver.counts)
@@ -128,8 +130,8 @@ class Roles(GermEval):
             for e in self._examples
         ]
 
-    def solve(self, sentence: Sentence, fits: Fits) -> Steps[Prediction[list[Annotation]]]:
-        solver = self._solver(sentence, fits)
+    def solve(self, sentence: Sentence, toolkit: Toolkit) -> Steps[Predicted]:
+        solver = self._solver(sentence, toolkit)
         annotations = yield from solver.find_roles(sentence.given_cues or ())
         return Prediction(annotations, solver.counts)
 
@@ -142,12 +144,12 @@ class Cues(GermEval):
     def examples(self) -> Sequence[SentenceExample]:
         return [replace(e, gold=cues_only(e.gold)) for e in self._examples]
 
-    def solve(self, sentence: Sentence, fits: Fits) -> Steps[Prediction[list[Annotation]]]:
-        solver = self._solver(sentence, fits)
+    def solve(self, sentence: Sentence, toolkit: Toolkit) -> Steps[Predicted]:
+        solver = self._solver(sentence, toolkit)
         cues = yield from solver.find_cues()
         return Prediction([{CUE: cue} for cue in cues], solver.counts)
 
     def explain(
-        self, examples: Sequence[SentenceExample], outputs: Sequence[list[Annotation]]
+        self, examples: Sequence[SentenceExample], predictions: Sequence[Predicted]
     ) -> list[Explanation]:
-        return marking.explain(examples, [cues_only(output) for output in outputs])
+        return marking.explain(examples, [cues_only(p.output) for p in predictions])

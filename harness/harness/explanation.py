@@ -1,0 +1,34 @@
+"""One example as `show` prints it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from harness.serial import Json, to_json
+
+
+class Piece(NamedTuple):
+    """A stretch of text, with the name of the span that it belongs to."""
+
+    text: str
+    mark: str = ""
+
+
+@dataclass(frozen=True)
+class Explanation:
+    correct: bool
+    lines: Sequence[tuple[str, Sequence[Piece]]]
+    """Marked text, each line with a label."""
+
+    @classmethod
+    def plain(cls, input: Json, gold: Json, output: Json) -> "Explanation":
+        inputs = input.items() if isinstance(input, dict) else [("input", input)]
+        is_texts = isinstance(gold, list) and isinstance(output, str)
+        references = gold if is_texts else [gold]
+        values = [
+            *inputs,
+            *(("gold", reference) for reference in references),
+            ("predicted", output),
+        ]
+        lines = [(label, [Piece(v if isinstance(v, str) else to_json(v))]) for label, v in values]
+        return cls(output in references, lines)
