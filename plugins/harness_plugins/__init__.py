@@ -1,4 +1,4 @@
-"""The built-in backends and the model catalogue."""
+"""The built-in backends, metrics and the model catalogue."""
 
 from pathlib import Path
 
@@ -13,6 +13,21 @@ def harness_backends() -> list[Entry]:
             "harness_plugins.hf.backend:TransformersBackend",
             "hf:ID_OR_FOLDER, a transformers model or PEFT adapter on this machine",
         )
+    ]
+
+
+@hookimpl
+def harness_metrics() -> list[Entry]:
+    metrics = "harness_plugins.metrics"
+    return [
+        Entry("exact_match", f"{metrics}.exact_match:ExactMatch", "The output is a reference"),
+        Entry("rouge", f"{metrics}.rouge:Rouge", "ROUGE-1, 2 and L over Unicode words"),
+        Entry("bertscore", f"{metrics}.bertscore:BertScore", "BERTScore, for texts of any length"),
+        Entry(
+            "classification",
+            f"{metrics}.classification:Classification",
+            "Accuracy, macro F1 and weighted F1",
+        ),
     ]
 
 

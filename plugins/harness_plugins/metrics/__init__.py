@@ -1,0 +1,1 @@
+"""Metrics for texts and labels. docs/metrics.md describes them."""

@@ -1,0 +1,93 @@
+"""BERTScore: each token is matched with the most similar token of the other text."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import PositiveInt
+
+import harness
+from harness import (
+    AnyExample,
+    Json,
+    Measure,
+    Prediction,
+    Similarity,
+    SimilarityMetric,
+    mean_of,
+    progress,
+    ratio,
+)
+
+if TYPE_CHECKING:
+    from harness_plugins.metrics.embeddings import Embedded, Embedder
+
+EXAMPLES_AT_ONCE = 32
+TOKENS_AT_ONCE = 512
+
+
+class BertScoreOptions(harness.Options):
+    model: str = "google-bert/bert-base-multilingual-cased"
+    layer: PositiveInt = 9
+
+
+class BertScore(SimilarityMetric):
+    Options = BertScoreOptions
+    options: BertScoreOptions
+    libraries = ("torch", "transformers")
+
+    def identity(self) -> dict[str, Json]:
+        return {"revision": self._embedder.fingerprint}
+
+    def tally(
+        self, examples: Sequence[AnyExample], predictions: Sequence[Prediction[str]]
+    ) -> list[dict[str, float]]:
+        texts = [[p.output, *e.references] for e, p in zip(examples, predictions, strict=True)]
+        tallies = []
+        with progress("bertscore", len(texts)) as advance:
+            for start in range(0, len(texts), EXAMPLES_AT_ONCE):
+                some = texts[start : start + EXAMPLES_AT_ONCE]
+                embedded = self._embedder.embed(text for row in some for text in row)
+                for row in some:
+                    output, *references = (embedded[text] for text in row)
+                    tallies.append({"examples": 1, "f1": _compare([output], references).f1.max()})
+                advance(len(some))
+        return tallies
+
+    def measures(self) -> dict[str, Measure]:
+        return {"bertscore_f1": mean_of("f1")}
+
+    def similarity(self, candidates: Sequence[str], references: Sequence[str]) -> Similarity:
+        embedded = self._embedder.embed([*candidates, *references])
+        return _compare([embedded[t] for t in candidates], [embedded[t] for t in references])
+
+    @cached_property
+    def _embedder(self) -> "Embedder":
+        from harness_plugins.metrics.embeddings import Embedder  # `compare` does without torch.
+
+        return Embedder(self.options.model, self.options.layer)
+
+
+def _compare(candidates: Sequence["Embedded"], references: Sequence["Embedded"]) -> Similarity:
+    vectors = np.concatenate([candidate.vectors for candidate in candidates])
+    weights = np.concatenate([candidate.weights for candidate in candidates])
+    starts = np.cumsum([0] + [len(candidate.vectors) for candidate in candidates[:-1]])
+    precision, recall = np.zeros((2, len(candidates), len(references)))
+    for column, reference in enumerate(references):
+        best_in_reference: NDArray[np.float32] = np.zeros(len(vectors), dtype=np.float32)
+        # In pieces, since two long texts would need a matrix of their lengths multiplied.
+        for start in range(0, len(reference.vectors), TOKENS_AT_ONCE):
+            piece = slice(start, start + TOKENS_AT_ONCE)
+            cosines = reference.vectors[piece] @ vectors.T
+            best_in_reference = np.maximum(best_in_reference, cosines.max(axis=0))
+            best_in_candidates = np.maximum.reduceat(cosines, starts, axis=1).clip(min=0)
+            recall[:, column] += reference.weights[piece] @ best_in_candidates
+        precision[:, column] = np.add.reduceat(best_in_reference * weights, starts)
+    # Rounding can lift a cosine above 1, and an empty text matches nothing.
+    has_words = np.outer(
+        [c.weights.any() for c in candidates], [r.weights.any() for r in references]
+    )
+    precision, recall = (scores.clip(max=1) * has_words for scores in (precision, recall))
+    return Similarity(precision, recall, ratio(2 * precision * recall, precision + recall))

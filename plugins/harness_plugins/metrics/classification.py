@@ -1,0 +1,57 @@
+"""Accuracy, and F1 averaged over labels."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from harness import AnyExample, Array, Measure, Metric, Prediction, Totals, mean_of, ratio
+
+
+class Classification(Metric):
+    for_task_files = False
+
+    def tally(
+        self, examples: Sequence[AnyExample], predictions: Sequence[Prediction[str]]
+    ) -> list[dict[str, float]]:
+        return [
+            _tally(example.gold, prediction.output)
+            for example, prediction in zip(examples, predictions, strict=True)
+        ]
+
+    def measures(self) -> dict[str, Measure]:
+        return {
+            "accuracy": mean_of("right"),
+            "macro_f1": Measure(_macro_f1),
+            "weighted_f1": Measure(_weighted_f1),
+        }
+
+
+def _tally(gold: str, predicted: str) -> dict[str, float]:
+    tally: dict[str, float] = {"examples": 1, f"gold:{gold}": 1}
+    # No answer is wrong, but is not a label to average over.
+    if predicted:
+        tally[f"predicted:{predicted}"] = 1
+    if predicted == gold:
+        tally |= {"right": 1, f"right:{gold}": 1}
+    return tally
+
+
+def _macro_f1(totals: Totals) -> Array:
+    """Over the labels that occur in gold or prediction."""
+    f1, _, occurs = _by_label(totals)
+    return ratio(f1.sum(axis=0), occurs.sum(axis=0))
+
+
+def _weighted_f1(totals: Totals) -> Array:
+    f1, gold, _ = _by_label(totals)
+    return ratio((f1 * gold).sum(axis=0), gold.sum(axis=0))
+
+
+def _by_label(totals: Totals) -> tuple[Array, Array, Array]:
+    """F1, gold examples and whether it occurs, with a row for each label."""
+    labels = sorted({name.partition(":")[2] for name in totals if ":" in name})
+    right, gold, predicted = (
+        np.array([totals[f"{side}:{label}"] for label in labels])
+        for side in ("right", "gold", "predicted")
+    )
+    return ratio(2 * right, gold + predicted), gold, np.sign(gold + predicted)

@@ -1,0 +1,101 @@
+"""Token vectors from an encoder: each text once, and long texts whole."""
+
+import math
+import unicodedata
+from collections import OrderedDict
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from transformers import MODEL_FOR_MASKED_LM_MAPPING, AutoConfig, AutoModel, AutoTokenizer
+
+from harness import UserError, some_of
+from harness_plugins.hf.checkpoint import locate
+from harness_plugins.hf.hardware import find_device
+from harness_plugins.hf.padding import padded
+from harness_plugins.hf.weights import quietly
+
+KEPT_BYTES = 10**9
+BATCH_TOKENS = 2048
+
+
+class Embedded(NamedTuple):
+    vectors: NDArray[np.float32]
+    """Of length 1, a row for each token."""
+    weights: NDArray[np.float64]
+    """They add up to 1. Start and end tokens can be matched with, but weigh nothing."""
+
+
+class Embedder:
+    def __init__(self, model: str, layer: int) -> None:
+        self._checkpoint = locate(model)
+        self.fingerprint = self._checkpoint.fingerprint
+        with self._checkpoint.reading():
+            folder = self._checkpoint.folder
+            self._config: Any = AutoConfig.from_pretrained(folder, trust_remote_code=False)
+            self._tokenizer: Any = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
+        if type(self._config) not in MODEL_FOR_MASKED_LM_MAPPING or self._config.is_encoder_decoder:
+            raise UserError(f"bertscore.model must be an encoder such as BERT, and {model} is not.")
+        if layer > (layers := self._config.num_hidden_layers):
+            raise UserError(f"bertscore.layer is {layer}, but {model} has {layers} layers.")
+        self._config.num_hidden_layers = layer
+        self._kept: OrderedDict[str, Embedded] = OrderedDict()
+        self._kept_bytes = 0
+
+    def embed(self, texts: Iterable[str]) -> dict[str, Embedded]:
+        wanted = dict.fromkeys(texts)
+        windows = {text: self._windows(text) for text in wanted if text not in self._kept}
+        vectors = iter(self._vectors([window for some in windows.values() for window in some]))
+        for text, some in windows.items():
+            inside = np.concatenate([[0, *[1] * (len(window) - 2), 0] for window in some])
+            rows = np.concatenate([next(vectors) for _ in some])
+            self._kept[text] = Embedded(rows, inside / max(inside.sum(), 1))
+            self._kept_bytes += rows.nbytes
+        for text in wanted:
+            self._kept.move_to_end(text)
+        found = {text: self._kept[text] for text in wanted}
+        while self._kept_bytes > KEPT_BYTES:
+            self._kept_bytes -= self._kept.popitem(last=False)[1].vectors.nbytes
+        return found
+
+    def _windows(self, text: str) -> list[list[int]]:
+        """Of equal length, so that the last one is not a few tokens without their context."""
+        tokenizer = self._tokenizer
+        plain = unicodedata.normalize("NFC", text).encode(errors="replace").decode().strip()
+        start, *ids, end = tokenizer.encode(plain, split_special_tokens=True, verbose=False)
+        room = min(tokenizer.model_max_length, self._config.max_position_embeddings) - 2
+        parts = np.array_split(np.array(ids, dtype=int), max(1, math.ceil(len(ids) / room)))
+        return [[start, *part.tolist(), end] for part in parts]
+
+    def _vectors(self, windows: Sequence[list[int]]) -> list[NDArray[np.float32]]:
+        found: dict[int, NDArray[np.float32]] = {}
+        waiting = sorted(range(len(windows)), key=lambda index: len(windows[index]))
+        while waiting:
+            batch = [waiting.pop()]
+            while waiting and (len(batch) + 1) * len(windows[batch[0]]) <= BATCH_TOKENS:
+                batch.append(waiting.pop())
+            ids, mask = padded([windows[index] for index in batch], "right", self._model.device)
+            with torch.inference_mode():
+                states = self._model(input_ids=ids, attention_mask=mask).last_hidden_state
+            rows = torch.nn.functional.normalize(states, dim=-1).cpu().numpy()
+            found |= {index: rows[row, : len(windows[index])] for row, index in enumerate(batch)}
+        return [found[index] for index in range(len(windows))]
+
+    @cached_property
+    def _model(self) -> Any:
+        checkpoint = self._checkpoint
+        with checkpoint.reading(), quietly():
+            model, report = AutoModel.from_pretrained(
+                checkpoint.name,
+                revision=checkpoint.commit,
+                config=self._config,
+                dtype=torch.float32,
+                trust_remote_code=False,
+                output_loading_info=True,
+            )
+        if missing := sorted(key for key in report["missing_keys"] if "pooler" not in key):
+            raise UserError(f"{checkpoint.name} lacks weights for {some_of(missing)}.")
+        return model.to(find_device("auto")).eval()
