@@ -1,0 +1,1 @@
+"""FREDSum: summaries of French political debates, and questions about them."""

@@ -1,0 +1,172 @@
+"""`fredsum_qr`: answer a question about a debate, from as much of it as the budget allows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Literal
+
+from pydantic import PositiveInt
+
+from harness import (
+    Example,
+    Explanation,
+    Generate,
+    Piece,
+    Prediction,
+    Steps,
+    Toolkit,
+    UserError,
+    UserPath,
+    unknown,
+)
+from harness_tasks.fredsum import fitting, ranking
+from harness_tasks.fredsum.base import FredSum, FredSumOptions, bertscore
+from harness_tasks.fredsum.data import debate_of
+from harness_tasks.fredsum.evidence import Evidence
+from harness_tasks.fredsum.question_set import Question, read_questions, shipped
+from harness_tasks.fredsum.transcript import Sentence, render
+
+INSTRUCTION = (
+    "Lis ces extraits d'un débat politique, puis réponds à la question en français, "
+    "en une ou deux phrases."
+)
+
+
+class AnsweringOptions(FredSumOptions):
+    context: Literal["question", "bm25", "hybrid", "communities", "head"] = "question"
+    transcript_tokens: PositiveInt = 1600
+    answer_tokens: PositiveInt = 256
+    questions: UserPath | None = None
+
+
+@dataclass(frozen=True)
+class Asked:
+    id: str
+    question: str
+    transcript: tuple[Sentence, ...]
+
+
+@dataclass(frozen=True)
+class Answer:
+    references: tuple[str, ...]
+    evidence: tuple[int, ...]
+    """The numbers of the transcript's sentences that support it."""
+
+
+class Answering(FredSum[Asked, Answer]):
+    Options = AnsweringOptions
+    options: AnsweringOptions
+    stages = ("answer",)
+    metrics = (*FredSum.metrics, "evidence")
+    count_names = ("sentences_dropped", "transcript_tokens")
+    input_type, gold_type = Asked, Answer
+
+    def examples(self) -> list[Example[Asked, Answer]]:
+        return [
+            Example(
+                id,
+                Asked(id, asked.question, self._transcripts[asked.part]),
+                Answer(
+                    (asked.answer,), tuple(self._evidence[asked.part].supporting(asked.support))
+                ),
+                debate_of(asked.part),
+            )
+            for id, asked in self._questions.items()
+        ]
+
+    def can_solve(self, example: Example[Asked, Answer]) -> bool:
+        return not self._is_oracle or bool(self._evidence[self._questions[example.id].part].behind)
+
+    def unranked(self) -> list[str]:
+        return super().unranked() + ["oracle"] * self._is_oracle
+
+    def solve(self, asked: Asked, toolkit: Toolkit) -> Steps[Prediction[str]]:
+        budget = self.options.transcript_tokens
+        slot = fitting.Slot(partial(self._request, asked.question), toolkit, budget)
+        ranked = self._ranking(asked, toolkit)
+        chosen = fitting.best_that_fit(asked.transcript, ranked, slot)
+        context = render(asked.transcript, chosen)
+        [reply] = yield [slot.request(context)]
+        counts = {
+            "truncated": slot.size() < budget and len(chosen) < len(ranked),
+            "sentences_dropped": len(asked.transcript) - len(chosen),
+            "transcript_tokens": toolkit.count_tokens(context),
+        }
+        return Prediction(reply.text, counts, {"sentences": chosen, "budget": slot.size()})
+
+    def explain(
+        self, examples: Sequence[Example[Asked, Answer]], predictions: Sequence[Prediction[str]]
+    ) -> list[Explanation]:
+        return [_explained(*pair) for pair in zip(examples, predictions, strict=True)]
+
+    def _ranking(self, asked: Asked, toolkit: Toolkit) -> Sequence[int]:
+        context, transcript = self.options.context, asked.transcript
+        if context == "head":
+            return range(len(transcript))
+        if context == "communities":
+            gold = self._questions[asked.id]
+            behind = self._evidence[gold.part].behind
+            return ranking.by_communities(
+                behind, f"{gold.question} {gold.answer}", bertscore(toolkit)
+            )
+        matches = []
+        if context in ("question", "hybrid"):
+            matches.append(
+                ranking.bertscore_matches(transcript, asked.question, bertscore(toolkit))
+            )
+        if context in ("bm25", "hybrid"):
+            matches.append(ranking.bm25_matches(transcript, asked.question))
+        return ranking.by_matches(transcript, asked.question, *matches)
+
+    def _request(self, question: str, context: str) -> Generate:
+        return Generate(
+            f"{INSTRUCTION}\n\nExtraits :\n{context}\n\nQuestion : {question}\nRéponse :",
+            stage="answer",
+            max_tokens=self.options.answer_tokens,
+            stop=("\nQuestion :", "\nExtraits :"),
+        )
+
+    @property
+    def _is_oracle(self) -> bool:
+        return self.options.context == "communities"
+
+    @cached_property
+    def _questions(self) -> dict[str, Question]:
+        if self.options.data and not self.options.questions:
+            raise UserError("Your own debates need questions: add --set questions=FILE.")
+        path = self.options.questions or shipped(self.split)
+        questions = read_questions(path)
+        for question in questions.values():
+            if question.part not in self.debates.parts:
+                error = unknown(f"{self.split} part", question.part, self.debates.parts)
+                raise UserError(f"{path}: {error}")
+        return questions
+
+    @cached_property
+    def _transcripts(self) -> dict[str, tuple[Sentence, ...]]:
+        return {part: self.debates.transcript(part) for part in self.debates.parts}
+
+    @cached_property
+    def _evidence(self) -> dict[str, Evidence]:
+        return {
+            part: Evidence(transcript, self.debates.communities(part))
+            for part, transcript in self._transcripts.items()
+        }
+
+
+def _explained(example: Example[Asked, Answer], prediction: Prediction[str]) -> Explanation:
+    lines = [
+        ("question", [Piece(example.input.question)]),
+        ("reference", [Piece(example.gold.references[0])]),
+        ("predicted", [Piece(prediction.output)]),
+    ]
+    if (chosen := prediction.details.get("sentences")) is not None and example.gold.evidence:
+        evidence = [
+            Piece(
+                example.input.transcript[index].text,
+                "in the prompt" if index in chosen else "missed",
+            )
+            for index in example.gold.evidence
+        ]
+        lines.append(("evidence", evidence))
+    return Explanation(prediction.output in example.gold.references, lines)

@@ -1,0 +1,69 @@
+"""A debate's transcript as sentences, and any choice of them as text."""
+
+import math
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from typing import TypeAlias
+
+GAP = "[…]"
+MAX_SENTENCE_WORDS = 80
+
+_SPEAKER = re.compile(r"([^:.?!,]{1,40}?)\s*:\s*(.*)")
+_SENTENCE_END = re.compile(r"(?<=[.?!…])(?<!\bM\.)\s+(?=[^\s»”a-zà-ÿ?!])")
+# Windows-1252 bytes that were read as Latin-1, often beside a second, sound copy of the character.
+_MISREAD = {"['’]?\x92['’]?": "’", "…?\x85…?": "…", "œ?\x9cœ?": "œ", "\x9d": ""}
+
+
+@dataclass(frozen=True)
+class Sentence:
+    turn: int
+    speaker: str
+    text: str
+
+
+Transcript: TypeAlias = Sequence[Sentence]
+
+
+def parse(text: str) -> tuple[Sentence, ...]:
+    """Each line is a turn, `Speaker : text`. One without a speaker is kept as it stands."""
+    sentences = []
+    lines = filter(None, map(str.strip, repaired(text).split("\n")))
+    for turn, line in enumerate(lines):
+        speaker, said = match.groups() if (match := _SPEAKER.fullmatch(line)) else ("", line)
+        sentences += [Sentence(turn, speaker, sentence) for sentence in split_sentences(said)]
+    return tuple(sentences)
+
+
+def repaired(text: str) -> str:
+    for misread, meant in _MISREAD.items():
+        text = re.sub(misread, meant, text)
+    return unicodedata.normalize("NFC", text)
+
+
+def split_sentences(text: str) -> list[str]:
+    """Speech can run on without a full stop, so a very long sentence is cut into even pieces."""
+    sentences = []
+    for words in filter(None, map(str.split, _SENTENCE_END.split(text))):
+        size = math.ceil(len(words) / math.ceil(len(words) / MAX_SENTENCE_WORDS))
+        sentences += [" ".join(words[at : at + size]) for at in range(0, len(words), size)]
+    return sentences
+
+
+def render(transcript: Transcript, chosen: Iterable[int]) -> str:
+    """The chosen sentences in their order, under their speakers."""
+    lines = []
+    for _, in_turn in groupby(sorted(chosen), key=lambda index: transcript[index].turn):
+        first, *rest = in_turn
+        speaker = transcript[first].speaker
+        words = [f"{speaker} :", transcript[first].text] if speaker else [transcript[first].text]
+        for before, index in zip([first, *rest], rest, strict=False):
+            words += [GAP] * (index > before + 1) + [transcript[index].text]
+        lines.append(" ".join(words))
+    return "\n".join(lines)
+
+
+def render_all(transcript: Transcript) -> str:
+    return render(transcript, range(len(transcript)))
