@@ -3,6 +3,8 @@
 from harness import Entry, hookimpl
 
 _GERMEVAL = "harness_tasks.germeval"
+_FREDSUM = "harness_tasks.fredsum"
+_PERPLEXITY = "harness_tasks.perplexity"
 
 
 @hookimpl
@@ -23,6 +25,13 @@ def harness_tasks() -> list[Entry]:
             f"{_GERMEVAL}.tasks:Cues",
             "German speaker attribution: find the cues",
         ),
+        Entry("fredsum_summary", f"{_FREDSUM}.summary:Summary", "Summaries of French debates"),
+        Entry("fredsum_qr", f"{_FREDSUM}.answering:Answering", "Questions about French debates"),
+        Entry(
+            "perplexity",
+            f"{_PERPLEXITY}.task:Perplexity",
+            "Bits per byte on a corpus, or on your own text",
+        ),
     ]
 
 
@@ -35,9 +44,35 @@ def harness_metrics() -> list[Entry]:
             "Precision, recall and F1 over the tokens of cues and roles",
         ),
         Entry("cues", f"{_GERMEVAL}.scorer:CueMetric", "Precision, recall and F1 over cue tokens"),
+        Entry(
+            "evidence",
+            f"{_FREDSUM}.evidence:EvidenceRecall",
+            "The share of the evidence that reached the prompt",
+        ),
+        Entry(
+            "perplexity",
+            f"{_PERPLEXITY}.metric:PerplexityMetric",
+            "Bits per byte, and perplexity per word and per token",
+        ),
     ]
 
 
 @hookimpl
 def harness_systems() -> list[Entry]:
     return [Entry("lexicon", f"{_GERMEVAL}.lexicon:Lexicon", "GermEval cues from a word list")]
+
+
+@hookimpl
+def harness_task_formats() -> list[Entry]:
+    return [Entry("*.toml", "harness_tasks.taskfile.task:task_from_file", "A task file")]
+
+
+@hookimpl
+def harness_commands() -> list[Entry]:
+    return [
+        Entry(
+            "questions",
+            f"{_FREDSUM}.question_writer:command",
+            "Have a model write questions for fredsum_qr from summaries.",
+        )
+    ]

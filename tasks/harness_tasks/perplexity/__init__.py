@@ -1,0 +1,1 @@
+"""How well a model predicts text, in bits per byte."""

@@ -1,0 +1,125 @@
+"""The task: the log-probability of every window, after the text that precedes it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Annotated
+
+from pydantic import Field, NonNegativeInt
+
+import harness
+from harness import (
+    Example,
+    Explanation,
+    LogProbability,
+    Piece,
+    Prediction,
+    Steps,
+    Task,
+    Toolkit,
+    UserError,
+    UserPath,
+    unknown,
+)
+from harness_tasks.perplexity import corpora, windows
+from harness_tasks.perplexity.metric import Size, bits_per_byte
+
+DEFAULT_CORPUS = "news_de"
+
+
+class PerplexityOptions(harness.Options):
+    corpus: str | None = None
+    data: UserPath | None = None
+    language: str | None = None
+    window: Annotated[int, Field(ge=4)] = 1024
+    context: NonNegativeInt = 512
+
+
+@dataclass(frozen=True)
+class Window:
+    document: str
+    start: int
+    text: str
+
+
+class Perplexity(Task[Window, Size, float]):
+    Options = PerplexityOptions
+    options: PerplexityOptions
+    prompt_options = ("context",)
+    splits = ("test", "sample", "custom")
+    metrics = ("perplexity",)
+    headline = "bits_per_byte"
+    input_type, gold_type, output_type = Window, Size, float
+
+    def __init__(self, options: PerplexityOptions, split: str | None = None) -> None:
+        super().__init__(options, split or ("custom" if options.data else None))
+        if options.data:
+            if options.corpus or self.split != "custom":
+                raise UserError("data=PATH is a corpus of its own. Leave out corpus and --split.")
+            self.language = options.language or "und"
+            return
+        if self.split == "custom" or options.language:
+            raise UserError(
+                "The custom split and language are for your own text: add --set data=PATH."
+            )
+        corpus = options.corpus or DEFAULT_CORPUS
+        if corpus not in corpora.CORPORA:
+            raise unknown("corpus", corpus, corpora.CORPORA)
+        self.options = options.model_copy(update={"corpus": corpus})
+        self.language = corpora.CORPORA[corpus].language
+
+    def examples(self) -> list[Example[Window, Size]]:
+        return [
+            Example(
+                id=f"{name}:{start}",
+                input=Window(name, start, text[start:end].decode()),
+                gold=Size(end - start, windows.words_starting(text, start, end)),
+                group=name,
+            )
+            for name, text in self._documents.items()
+            for start, end in windows.cut(text, self.options.window)
+        ]
+
+    def solve(self, window: Window, toolkit: Toolkit) -> Steps[Prediction[float]]:
+        before = windows.preceding(
+            self._documents[window.document], window.start, self.options.context
+        )
+        request = LogProbability(before.decode(), continuation=window.text, running_text=True)
+        if (spare := toolkit.spare_tokens(request)) < 0:
+            # Shortening it for one model would spoil the comparison.
+            raise UserError(
+                f"A window of {window.document} is {-spare} tokens too long for the model. "
+                f"Lower window ({self.options.window} bytes) or context ({self.options.context})."
+            )
+        [reply] = yield [request]
+        assert reply.log_probability is not None
+        return Prediction(reply.log_probability, details={"tokens": reply.reply_tokens})
+
+    def explain(
+        self, examples: Sequence[Example[Window, Size]], predictions: Sequence[Prediction[float]]
+    ) -> list[Explanation]:
+        return [
+            Explanation(
+                correct=False,
+                lines=[
+                    ("text", [Piece(example.input.text)]),
+                    (
+                        "bits per byte",
+                        [Piece(f"{bits_per_byte(-prediction.output, example.gold.bytes):.4f}")],
+                    ),
+                ],
+            )
+            for example, prediction in zip(examples, predictions, strict=True)
+        ]
+
+    @cached_property
+    def _documents(self) -> dict[str, bytes]:
+        if self.options.data:
+            texts = corpora.read_own(self.options.data)
+        elif self.split != "sample":
+            texts = corpora.CORPORA[self.options.corpus or DEFAULT_CORPUS].read()
+        elif self.language in corpora.SAMPLES:
+            texts = corpora.SAMPLES[self.language]()
+        else:
+            raise UserError("There are samples only for the German and the French corpora.")
+        return {name: text.encode(errors="replace") for name, text in texts.items()}

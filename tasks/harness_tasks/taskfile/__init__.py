@@ -1,0 +1,1 @@
+"""Tasks that users define in a TOML file. docs/task-files.md describes it."""

@@ -1,0 +1,65 @@
+"""A task file's rows as examples."""
+
+import unicodedata
+from collections.abc import Collection, Mapping
+from pathlib import Path
+from typing import TypeAlias
+
+from harness import Example, UserError, unknown
+from harness_tasks.taskfile.spec import Spec
+from harness_tasks.taskfile.tables import Row, Value, column_name, read_table
+
+RowExample: TypeAlias = Example[dict[str, str], str | list[str]]
+"""The gold is a label, or a list of references."""
+
+
+def read_examples(spec: Spec, split: str, shown: Collection[str]) -> list[RowExample]:
+    """The input is every column but the target, so that a new prompt is not a new benchmark."""
+    targets = [column_name(name) for name in spec.target]
+    group = spec.group and column_name(spec.group)
+    examples: dict[str, RowExample] = {}
+    rows = read_table(Path(spec.data[split]), [*shown, *targets, *filter(None, [group])])
+    for number, row in enumerate(rows, start=1):
+        id = _required(row, "id") if "id" in row.values else str(number)
+        if id in examples:
+            raise UserError(f"{row.place}: the id {id!r} comes a second time.")
+        inputs = {name: _joined(value) for name, value in row.values.items() if name not in targets}
+        gold = _gold(row, targets, spec.prompting.labels)
+        examples[id] = Example(id, inputs, gold, _required(row, group) if group else id)
+    return list(examples.values())
+
+
+def label_named(written: str, labels: Mapping[str, str]) -> str:
+    """The label with this key, or else with these words, in any letter case."""
+    if written in labels:
+        return written
+    for names in (labels.keys(), labels.values()):
+        for label, name in zip(labels, names, strict=True):
+            if _folded(name) == _folded(written):
+                return label
+    raise ValueError(str(unknown("label", written, labels)))
+
+
+def _gold(row: Row, targets: list[str], labels: Mapping[str, str]) -> str | list[str]:
+    if labels:
+        try:
+            return label_named(_required(row, targets[0]), labels)
+        except ValueError as error:
+            raise UserError(f"{row.place}: {error}") from None
+    cells = (row.values[name] for name in targets)
+    texts = (text.strip() for cell in cells for text in ([cell] if isinstance(cell, str) else cell))
+    return list(filter(None, texts)) or [_required(row, targets[0])]
+
+
+def _required(row: Row, column: str) -> str:
+    if not (text := _joined(row.values[column]).strip()):
+        raise UserError(f"{row.place}: the column {column!r} is empty.")
+    return text
+
+
+def _joined(value: Value) -> str:
+    return value if isinstance(value, str) else "\n".join(value)
+
+
+def _folded(text: str) -> str:
+    return unicodedata.normalize("NFC", text).strip().casefold()

@@ -1,0 +1,77 @@
+"""The task file itself."""
+
+from collections import Counter
+from pathlib import Path
+from typing import Annotated, Self
+
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    Field,
+    NonNegativeInt,
+    PositiveInt,
+    StringConstraints,
+    ValidationError,
+    model_validator,
+)
+
+import harness
+from harness import UserError, first_problem, read_toml, unknown, user_path
+
+Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+OneOrMore = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
+TEXT_METRICS = ("exact_match",)
+
+
+class Prompting(harness.Options):
+    """What `--set` can change. Runs that differ only in these can be compared."""
+
+    prompt: Annotated[str, StringConstraints(min_length=1)]
+    shots: NonNegativeInt = 0
+    seed: int = 0
+    stop: Annotated[tuple[Annotated[str, StringConstraints(min_length=1)], ...], OneOrMore] = ()
+    max_tokens: PositiveInt = 256
+    labels: dict[Text, Text] = {}  # noqa: RUF012 (pydantic copies it)
+
+    @model_validator(mode="after")
+    def _labels_can_be_told_apart(self) -> Self:
+        if len(self.labels) == 1:
+            raise ValueError("labels: there must be at least two")
+        for texts in (self.labels.values(), [key.casefold() for key in self.labels]):
+            if repeated := [text for text, times in Counter(texts).items() if times > 1]:
+                raise ValueError(f"labels: {repeated[0]!r} comes twice")
+        return self
+
+
+class Spec(BaseModel):
+    name: Text
+    language: Text = "und"
+    data: Annotated[dict[Text, Text], Field(min_length=1)]
+    target: Annotated[tuple[Text, ...], OneOrMore, Field(min_length=1)]
+    metrics: Annotated[tuple[Text, ...], OneOrMore] = ()
+    group: Text | None = None
+    prompting: Prompting
+
+
+def read_spec(path: Path) -> Spec:
+    written = read_toml(path)
+    known = (set(Spec.model_fields) - {"prompting"}) | set(Prompting.model_fields)
+    try:
+        for key in written:
+            if key not in known:
+                raise unknown("key", key, known)
+        if isinstance(written.get("data"), str):
+            written["data"] = {"test": written["data"]}
+        prompting = Prompting.model_validate(
+            {k: v for k, v in written.items() if k in Prompting.model_fields}
+        )
+        spec = Spec.model_validate({"name": path.stem, **written, "prompting": prompting})
+        if prompting.labels and (len(spec.target) > 1 or set(spec.metrics) - {"classification"}):
+            raise UserError("With labels, give one target and no metrics: they are set already.")
+    except ValidationError as error:
+        raise UserError(f"{path}: {first_problem(error)}") from None
+    except UserError as error:
+        raise UserError(f"{path}: {error}") from None
+    metrics = ("classification",) if prompting.labels else spec.metrics or TEXT_METRICS
+    files = {split: str(path.parent / user_path(file)) for split, file in spec.data.items()}
+    return spec.model_copy(update={"metrics": tuple(dict.fromkeys(metrics)), "data": files})

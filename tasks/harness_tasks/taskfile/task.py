@@ -1,0 +1,131 @@
+"""The task that a task file describes: generation, or classification if it has labels."""
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import ClassVar, Self
+
+from harness import (
+    Exchange,
+    Generate,
+    Json,
+    LogProbability,
+    Metric,
+    Prediction,
+    Request,
+    Steps,
+    Task,
+    Toolkit,
+    UserError,
+    unknown,
+    user_path,
+)
+from harness_tasks.taskfile import template
+from harness_tasks.taskfile.examples import RowExample, label_named, read_examples
+from harness_tasks.taskfile.shots import Shots
+from harness_tasks.taskfile.spec import Prompting, Spec, read_spec
+from harness_tasks.taskfile.tables import column_name
+
+
+class FileTask(Task[dict[str, str], str | list[str], str]):
+    spec: ClassVar[Spec]
+    options: Prompting
+    prompt_options = tuple(Prompting.model_fields)
+    input_type, gold_type = dict[str, str], str | list[str]
+
+    def __init__(self, options: Prompting, split: str | None = None) -> None:
+        super().__init__(options, split)
+        self._shown = template.columns_in(options.prompt)
+        if not self._shown:
+            raise UserError(f"The prompt of {self.name} shows no data. Put a {{column}} in it.")
+        if given_away := set(self._shown) & set(map(column_name, self.spec.target)):
+            raise UserError(f"The prompt of {self.name} shows the target {{{given_away.pop()}}}.")
+        if options.shots and "train" not in self.spec.data:
+            raise UserError(
+                f'shots needs training rows: add train = "FILE" to the data of {self.name}.'
+            )
+        for label in options.labels.keys() - self.spec.prompting.labels.keys():
+            raise unknown("label", label, self.spec.prompting.labels)
+
+    def check_metric(self, name: str, metric: Metric) -> None:
+        if not (self.options.labels or metric.for_task_files):
+            raise UserError(f"{self.name} asks for the metric {name}, which does not score text.")
+
+    def examples(self) -> list[RowExample]:
+        return read_examples(self.spec, self.split, self._shown)
+
+    def training_examples(self) -> Sequence[RowExample]:
+        if "train" not in self.spec.data:
+            return super().training_examples()
+        return read_examples(self.spec, "train", self._shown)
+
+    def solve(self, row: dict[str, str], toolkit: Toolkit) -> Steps[Prediction[str]]:
+        prompt = template.fill(self.options.prompt, row)
+        shots = self._shots.take(self.options.shots, prompt, row)
+        while shots and not all(map(toolkit.fits, self._requests(prompt, shots))):
+            shots.pop()
+        replies = yield self._requests(prompt, shots)
+        counts = {"truncated": len(shots) < self.options.shots}
+        if not self.options.labels:
+            return Prediction(replies[0].text, counts)
+        likelihoods = [reply.log_probability or 0.0 for reply in replies]
+        return Prediction(list(self.options.labels)[likelihoods.index(max(likelihoods))], counts)
+
+    def read_output(self, example: RowExample, written: Json) -> str:
+        if isinstance(written, float | list | dict):
+            raise ValueError("the output must be a text in quotes")
+        text = (
+            "" if written is None else written if isinstance(written, str) else str(written).lower()
+        )
+        if not self.options.labels:
+            return text
+        return label_named(text, self.options.labels) if text.strip() else ""
+
+    def _requests(self, prompt: str, shots: Sequence[Exchange]) -> list[Request]:
+        options, history = self.options, tuple(shots)
+        if not options.labels:
+            return [Generate(prompt, history, max_tokens=options.max_tokens, stop=self._stop)]
+        space = "" if prompt[-1:].isspace() else " "
+        return [
+            LogProbability(prompt, history, continuation=space + words)
+            for words in options.labels.values()
+        ]
+
+    @cached_property
+    def _stop(self) -> tuple[str, ...]:
+        """After examples, a base model goes on to make up the next prompt."""
+        opening = self.options.prompt.partition("{")[0].strip().partition("\n")[0]
+        return self.options.stop or ((f"\n\n{opening}",) if self.options.shots else ())
+
+    @cached_property
+    def _shots(self) -> Shots:
+        training = self.training_examples() if self.options.shots else []
+        group = self.spec.group and column_name(self.spec.group)
+        return Shots(training, self._exchange, group, self.options.seed)
+
+    def _exchange(self, example: RowExample) -> Exchange:
+        gold = example.gold
+        answer = self.options.labels[gold] if isinstance(gold, str) else gold[0]
+        return Exchange(template.fill(self.options.prompt, example.input), answer)
+
+
+def task_from_file(target: str) -> type[FileTask]:
+    described = read_spec(user_path(target))
+    defaults = described.prompting.model_dump(exclude={"labels"})
+    defaults |= {f"labels.{key}": words for key, words in described.prompting.labels.items()}
+
+    class WithDefaults(Prompting):
+        @classmethod
+        def from_settings(cls, settings: Mapping[str, object], prefix: str = "") -> Self:
+            return super().from_settings({**defaults, **settings}, prefix)
+
+    class Described(FileTask):
+        spec = described
+        Options = WithDefaults
+        name = described.name
+        language = described.language
+        splits = tuple(
+            sorted(described.data, key=lambda split: (split != "test", split == "train"))
+        )
+        metrics = described.metrics
+
+    return Described
