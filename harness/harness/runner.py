@@ -28,11 +28,14 @@ def drive(solvers: Sequence[Steps[Prediction[Any]]], backend: Backend, label: st
     ) as cache:
         while to_send:
             asked: dict[int, Sequence[Request]] = {}
-            for index, replies in to_send.items():
-                try:
-                    asked[index] = solvers[index].send(replies)
-                except StopIteration as finished:
-                    predictions[index] = finished.value
+            # Writing a prompt can be slow too, where a model selects its context.
+            with progress(f"{label} prompts", len(to_send)) as advance:
+                for index, replies in to_send.items():
+                    try:
+                        asked[index] = solvers[index].send(replies)
+                    except StopIteration as finished:
+                        predictions[index] = finished.value
+                    advance(1)
             distinct = dict.fromkeys(request for requests in asked.values() for request in requests)
             answered = _answer(list(distinct), backend, cache, label)
             to_send = {index: [answered[request] for request in asked[index]] for index in asked}

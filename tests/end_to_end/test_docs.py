@@ -1,9 +1,12 @@
 """The examples in the docs work as they are written."""
 
 import re
+import shutil
 from pathlib import Path
+from textwrap import dedent
 
 import duckdb
+import pytest
 
 import harness
 from harness_tasks.germeval.data import SAMPLE
@@ -61,3 +64,24 @@ def test_the_file_example():
     Path("speeches/a.json").write_text(blocks("docs/germeval.md", "json")[0], "utf-8")
     run = harness.score("germeval_full", "speeches", "gold", settings={"data": "speeches"})
     assert run.metrics["joint_f1"].value == 1
+
+
+@pytest.mark.parametrize("page", ["task-files", "perplexity", "fredsum"])
+def test_the_commands_of_a_tasks_page(page, tmp_path, tiny_bertscore):
+    """With tiny models under the names that the page uses."""
+    shutil.copytree(REPOSITORY / "docs/examples", "docs/examples")
+    for seed, name in enumerate(["gpt2", "smollm2-135m"]):
+        tiny.save(tmp_path / name, seed=seed)
+        with Path("models.toml").open("a") as catalogue:
+            catalogue.write(f'[{name}]\nsource = "hf:{name}"\n')
+    encoder = [f"--set={key}={value}" for key, value in tiny_bertscore.items() if page == "fredsum"]
+    for command in blocks(f"docs/{page}.md", "sh"):
+        assert len(json_lines(*command.split()[1:], *encoder)) == 2
+
+
+def test_the_task_file_on_the_page_is_the_one_in_the_folder():
+    [shown] = blocks("docs/task-files.md", "toml")
+    assert (
+        dedent(shown).strip()
+        == (REPOSITORY / "docs/examples/bewertungen.toml").read_text("utf-8").strip()
+    )

@@ -136,3 +136,10 @@ def test_a_fault_in_a_question_file_is_named(run, line, message):
     Path("own.jsonl").write_text(json.dumps(line))
     with pytest.raises(UserError, match=f"own.jsonl.*{message}"):
         run(questions="own.jsonl")
+
+
+def test_questions_on_other_parts_are_named_and_ignored(run, caplog):
+    line = json.dumps({"part": "Ailleurs", "question": "Qui ?", "answer": "Lui."})
+    Path("own.jsonl").write_text(shipped("sample").read_text("utf-8") + line, "utf-8")
+    assert run(questions="own.jsonl").benchmark == run().benchmark
+    assert "outside the split: Ailleurs" in caplog.text

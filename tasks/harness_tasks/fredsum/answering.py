@@ -1,5 +1,6 @@
 """`fredsum_qr`: answer a question about a debate, from as much of it as the budget allows."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -17,6 +18,7 @@ from harness import (
     Toolkit,
     UserError,
     UserPath,
+    some_of,
     unknown,
 )
 from harness_tasks.fredsum import fitting, ranking
@@ -25,6 +27,8 @@ from harness_tasks.fredsum.data import debate_of
 from harness_tasks.fredsum.evidence import Evidence
 from harness_tasks.fredsum.question_set import Question, read_questions, shipped
 from harness_tasks.fredsum.transcript import Sentence, render
+
+log = logging.getLogger("harness")
 
 INSTRUCTION = (
     "Lis ces extraits d'un débat politique, puis réponds à la question en français, "
@@ -135,12 +139,12 @@ class Answering(FredSum[Asked, Answer]):
         if self.options.data and not self.options.questions:
             raise UserError("Your own debates need questions: add --set questions=FILE.")
         path = self.options.questions or shipped(self.split)
-        questions = read_questions(path)
-        for question in questions.values():
-            if question.part not in self.debates.parts:
-                error = unknown(f"{self.split} part", question.part, self.debates.parts)
-                raise UserError(f"{path}: {error}")
-        return questions
+        questions, parts = read_questions(path), set(self.debates.parts)
+        if others := sorted({question.part for question in questions.values()} - parts):
+            if not any(question.part in parts for question in questions.values()):
+                raise UserError(f"{path}: {unknown(f'{self.split} part', others[0], parts)}")
+            log.warning("Ignored the questions on parts outside the split: %s.", some_of(others))
+        return {id: question for id, question in questions.items() if question.part in parts}
 
     @cached_property
     def _transcripts(self) -> dict[str, tuple[Sentence, ...]]:
