@@ -24,7 +24,7 @@ from harness.metric import (
     ratio,
 )
 from harness.models import ask
-from harness.options import Options, UserPath, parse_settings
+from harness.options import Options, UserPath, single_settings
 from harness.record import Call, Result, Run
 from harness.registry import plugins
 from harness.requests import Exchange, Generate, LogProbability, Reply, Request
@@ -86,7 +86,6 @@ __all__ = [
     "first_problem",
     "hookimpl",
     "mean_of",
-    "parse_settings",
     "plugins",
     "progress",
     "ratio",
@@ -99,6 +98,7 @@ __all__ = [
     "run_all",
     "score",
     "show",
+    "single_settings",
     "some_of",
     "unknown",
     "user_path",

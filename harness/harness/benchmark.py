@@ -92,7 +92,9 @@ class Benchmark:
         results = self._results(examples, attempt)
         data = digest_all(map(self._dumped, self.examples))
         benchmark = digest(self.name, task.version, task.split, data, self.scoring)[:12]
-        unranked = task.unranked() + [if_incomplete] * (len(examples) < len(self.examples))
+        unranked = task.unranked()
+        if len(examples) < len(self.examples):
+            unranked.append(if_incomplete)
         counts = Counter(dict.fromkeys(COUNTS_OF_EVERY_RUN, 0))
         for some in (attempt.counts, *(result.counts for result in results)):
             counts.update(some)

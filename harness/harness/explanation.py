@@ -16,7 +16,8 @@ class Piece(NamedTuple):
 
 @dataclass(frozen=True)
 class Explanation:
-    correct: bool
+    correct: bool | None
+    """None where there is no right or wrong, as with a probability."""
     lines: Sequence[tuple[str, Sequence[Piece]]]
     """Marked text, each line with a label."""
 

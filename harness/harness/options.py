@@ -1,6 +1,8 @@
 """The options of tasks, systems and backends, and how `--set` reaches them."""
 
+import json
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from itertools import product
 from pathlib import Path
 from typing import Annotated, Self
@@ -40,13 +42,28 @@ class Options(BaseModel):
 
 def parse_settings(assignments: Iterable[str]) -> list[Settings]:
     """From `KEY=VALUE` texts. A key that repeats is swept: each combination gets an entry."""
-    values: dict[str, dict[str, None]] = {}
-    for assignment in assignments:
+    values: dict[str, list[object]] = {}
+    for assignment in dict.fromkeys(assignments):
         key, equals, value = assignment.partition("=")
         if not equals:
             raise UserError(f"--set takes KEY=VALUE, not {assignment!r}.")
-        values.setdefault(key.strip(), {})[value.strip()] = None
+        values.setdefault(key.strip(), []).append(_list_or_text(value.strip(" ")))
     return [dict(zip(values, chosen, strict=True)) for chosen in product(*values.values())]
+
+
+def single_settings(assignments: Iterable[str]) -> Settings:
+    """For a command that does not sweep."""
+    settings, *others = parse_settings(assignments)
+    if others:
+        raise UserError("This command takes one value for each setting.")
+    return settings
+
+
+def _list_or_text(value: str) -> object:
+    with suppress(ValueError):
+        if value.startswith("["):
+            return json.loads(value)
+    return value
 
 
 def check_names(settings: Settings, takers: Iterable[tuple[str, type[Options]]]) -> None:

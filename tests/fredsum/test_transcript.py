@@ -72,3 +72,17 @@ def test_evidence_is_found_though_it_is_not_quoted_to_the_letter():
     assert evidence.supporting(["A veut baisser la TVA."]) == [1, 2]
     assert evidence.supporting(["A salue. A part."]) == [0]
     assert evidence.supporting(["", "Autre chose."]) == []
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Anne :\n\nOui.\nPaul :\nNon.", [("Anne", "Oui."), ("Paul", "Non.")]),
+        ("Anne :\nPaul : Non.\nVoici :", [("", "Anne :"), ("Paul", "Non."), ("", "Voici :")]),
+        ("M. Dupont : Oui.", [("M. Dupont", "Oui.")]),
+        ("Il est 10:30", [("", "Il est 10:30")]),
+        ("00:01:05 Anne : Oui.", [("00:01:05 Anne", "Oui.")]),
+    ],
+)
+def test_speakers_as_users_write_them(text, expected):
+    assert [(sentence.speaker, sentence.text) for sentence in parse(text)] == expected

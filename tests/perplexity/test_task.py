@@ -148,6 +148,7 @@ def test_a_folder_json_lines_and_windows_line_ends_are_the_same_corpus(texts):
         ("a.txt", b" \n", "holds no text"),
         ("a.txt", b"PK\x03\x04\x00\x00", "binary file"),
         ("a.txt", "Grüße".encode("cp1252"), "not UTF-8"),
+        ("a.csv", b"id,text", "is a table"),
         ("a.txt", b"x" * 101, "larger than the limit"),
         ("a.jsonl", b'{"text": "a"}\n{"body": "b"}', 'line 2: there is no "text"'),
     ],
@@ -162,3 +163,11 @@ def test_unusable_text_is_refused(toys, monkeypatch, name, content, message):
 def test_an_unknown_corpus_suggests_the_nearest():
     with pytest.raises(UserError, match="Did you mean 'news_de'"):
         open_task("perplexity", None, {"corpus": "news-de"})
+
+
+@pytest.mark.parametrize("output", ["5", "NaN"])
+def test_only_a_log_probability_can_be_scored(output):
+    Path("a.txt").write_text("Guten Tag")
+    Path("out.jsonl").write_text(f'{{"id": "a:0", "output": {output}}}')
+    with pytest.raises(UserError, match="line 1: the output must be"):
+        harness.score("perplexity", "out.jsonl", "x", settings={"data": "a.txt"})

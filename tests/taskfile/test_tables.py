@@ -65,7 +65,7 @@ def test_whatever_a_spreadsheet_writes_comes_back(rows, delimiter):
     assert read("a.csv", delimited(rows, delimiter)) == rows
 
 
-@pytest.mark.parametrize("questions", [['"Ja", sagt er', "b"], ['"Ja', 'nein"']])
+@pytest.mark.parametrize("questions", [['"Ja", sagt er', "b"], ['"Ja', "nein"]])
 def test_quotes_in_plain_tsv_are_text(questions):
     rows = read("a.tsv", "frage\tantwort\n" + "".join(f"{q}\tx\n" for q in questions))
     assert [row["frage"] for row in rows] == questions
@@ -87,6 +87,8 @@ def test_numbers_arrive_as_typed_and_lists_as_lists():
         ("a.csv", 'frage,antwort\na,b\n"c,d\ne,f', "row 3: a quote does not close"),
         ("a.csv", "frage,antwort,Frage\na,b,c", "column 'frage' twice"),
         ("a.csv", "frage,antwort\n,\n", "has no rows"),
+        ("a.csv", "Umfrage, Mai\nfragen;antworten", "Did you mean 'fragen'"),
+        ("a.tsv", 'frage\tantwort\n"Ja\tx\nnein"\ty', "may be text, or may open a value"),
         ("a.csv", "", "has no header"),
         ("a.csv", EXCEL.encode("cp1252"), "not UTF-8"),
         ("a.csv", EXCEL.encode("utf-16-le"), "UTF-8"),
@@ -100,3 +102,27 @@ def test_a_fault_is_named(monkeypatch, name, content, message):
     monkeypatch.setattr(tables, "MAX_ROWS", 10)
     with pytest.raises(UserError, match=message):
         read(name, content)
+
+
+@pytest.mark.parametrize("delimiter", ";\t")
+def test_a_comma_in_the_header_is_not_the_separator(delimiter):
+    rows = [row | {"name, vorname": "Ott, Eva"} for row in ROWS]
+    assert read("a.csv", delimited(rows, delimiter)) == rows
+
+
+def test_a_row_that_only_resembles_the_header_is_kept():
+    assert read("a.csv", "Frage;Antwort\nfrage;antwort") == [
+        {"frage": "frage", "antwort": "antwort"}
+    ]
+
+
+def test_parquet_values_are_text_as_they_were_typed():
+    columns = {"frage": ["schön".encode()] * 2, "antwort": [7.0, float("nan")]}
+    pq.write_table(pa.table(columns | {"x": pa.array([0.1, None], pa.float32())}), "a.parquet")
+    assert [list(row.values()) for row in read("a.parquet")] == [
+        ["schön", "7", "0.1"],
+        ["schön", "", ""],
+    ]
+    pq.write_table(pa.table(columns | {"Frage": ["a", "b"]}), "a.parquet")
+    with pytest.raises(UserError, match="column 'frage' twice"):
+        read("a.parquet")

@@ -116,6 +116,7 @@ def test_a_run_is_shown_and_exported_without_its_task_file(toys):
     [
         (GENERATION + "shot = 1", TEST, "Unknown key 'shot'. Did you mean 'shots'"),
         (GENERATION + 'shots = "many"', TEST, "shots: Input should be a valid integer"),
+        (GENERATION + 'group = "Antwort"', TEST, "group cannot be the target"),
         (GENERATION + "shots = 9", TEST, "only 4 training rows"),
         (
             GENERATION.replace(', train = "train.csv"', "") + "shots = 1",
@@ -143,3 +144,17 @@ def test_a_mistake_is_named(toys, task, test, message):
 
 def test_a_missing_task_file_is_one_line():
     assert "Cannot read gone.toml" in refusal("run", "--task", "gone.toml", "--model", "gpt2")
+
+
+@pytest.mark.parametrize("stop", [r"stop=\n", r'stop=["x", "\n"]', "stop=\n"])
+def test_line_breaks_can_be_set_on_the_command_line(toys, stop):
+    settings = harness.single_settings([stop, r"prompt=[F] {frage}\nA:"])
+    run = harness.run(write(), r"always:Bern\nmehr", settings=settings)
+    assert (prompts(run)[2], harness.show(run)[2].output) == ("[F] Drei?\nA:", "Bern")
+
+
+def test_an_object_is_no_reference(toys):
+    task = write(GENERATION.replace("test.csv", "test.jsonl"))
+    Path("mine/test.jsonl").write_text('{"frage": "?", "antwort": {"text": ["Paris"]}}')
+    with pytest.raises(UserError, match="line 1: the target must be a text"):
+        harness.run(task, "upper:a")

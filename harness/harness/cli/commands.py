@@ -13,8 +13,8 @@ import harness
 from harness.cli.json_lines import JsonLines
 from harness.cli.tables import Tables
 from harness.comparison import against_first
-from harness.errors import UserError, unknown
-from harness.options import parse_settings
+from harness.errors import unknown
+from harness.options import parse_settings, single_settings
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 
@@ -88,9 +88,7 @@ def score(
     as_json: AsJson = False,
 ) -> None:
     """Score predictions that were made elsewhere."""
-    settings, *others = parse_settings(assignments or [])
-    if others:
-        raise UserError("`score` takes one value for each setting.")
+    settings = single_settings(assignments or [])
     with _output(as_json) as output:
         output.run(
             harness.score(task, predictions, name, split=split, partial=partial, settings=settings)

@@ -84,7 +84,8 @@ class Tables:
         wrong = [(result, marks) for result, marks in explained if not marks.correct]
         for result, marks in wrong[:limit]:
             self.example(result, marks)
-        self.say(f"{len(wrong)} of {len(explained)} examples have errors.", "bold")
+        if any(marks.correct is not None for _, marks in explained):
+            self.say(f"{len(wrong)} of {len(explained)} examples have errors.", "bold")
         if len(wrong) > limit:
             self.say(f"These are the first {limit}; --limit N shows more.")
         if any(result.requests for result, _ in wrong):

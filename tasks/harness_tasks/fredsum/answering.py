@@ -82,7 +82,7 @@ class Answering(FredSum[Asked, Answer]):
         return not self._is_oracle or bool(self._evidence[self._questions[example.id].part].behind)
 
     def unranked(self) -> list[str]:
-        return super().unranked() + ["oracle"] * self._is_oracle
+        return [*super().unranked(), "oracle"] if self._is_oracle else super().unranked()
 
     def solve(self, asked: Asked, toolkit: Toolkit) -> Steps[Prediction[str]]:
         budget = self.options.transcript_tokens
@@ -173,4 +173,4 @@ def _explained(example: Example[Asked, Answer], prediction: Prediction[str]) -> 
             for index in example.gold.evidence
         ]
         lines.append(("evidence", evidence))
-    return Explanation(prediction.output in example.gold.references, lines)
+    return Explanation(None, lines)

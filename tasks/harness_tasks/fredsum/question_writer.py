@@ -41,7 +41,7 @@ def command(
         raise UserError(f"{output} must be a new file in a folder that exists.")
     files = harness.files_by_stem(summaries, ".txt")
     texts = {part: harness.read_text(path) for part, path in files.items()}
-    settings = harness.parse_settings(assignments or [])[-1]
+    settings = harness.single_settings(assignments or [])
     questions, unusable = write_questions(model, texts, per_summary, settings)
     if not questions:
         raise UserError(

@@ -53,13 +53,16 @@ class Summary(FredSum[Transcript, list[str]]):
 
     def solve(self, transcript: Transcript, toolkit: Toolkit) -> Steps[Prediction[str]]:
         slot = self._slot("summary", toolkit)
-        chosen: Sequence[int] = range(len(transcript))
-        if not slot.takes(render_all(transcript)):
-            if self.options.context == "chunks":
-                return (yield from self._in_chunks(transcript, toolkit))
-            if self.options.context == "select":
-                chosen = ranking.by_centrality(transcript, bertscore(toolkit))
-            chosen = fitting.best_that_fit(transcript, chosen, slot)
+        chosen: Sequence[int]
+        if slot.takes(render_all(transcript)):
+            chosen = range(len(transcript))
+        elif self.options.context == "chunks":
+            return (yield from self._in_chunks(transcript, toolkit))
+        elif self.options.context == "select":
+            central = ranking.by_centrality(transcript, bertscore(toolkit))
+            chosen = fitting.best_that_fit(transcript, central, slot)
+        else:
+            chosen = fitting.best_that_fit(transcript, range(len(transcript)), slot)
         [reply] = yield [slot.request(render(transcript, chosen))]
         dropped = len(transcript) - len(chosen)
         return Prediction(reply.text, {"truncated": dropped > 0, "sentences_dropped": dropped})
@@ -79,7 +82,7 @@ class Summary(FredSum[Transcript, list[str]]):
     ) -> list[Explanation]:
         return [
             Explanation(
-                correct=prediction.output in example.gold,
+                correct=None,
                 lines=[
                     ("predicted", [Piece(prediction.output)]),
                     *(("reference", [Piece(summary)]) for summary in example.gold),
@@ -91,8 +94,9 @@ class Summary(FredSum[Transcript, list[str]]):
     def _in_chunks(self, transcript: Transcript, toolkit: Toolkit) -> Steps[Prediction[str]]:
         """Summaries of the chunks are merged, in several rounds if they do not fit at once."""
         last = self._slot("merge", toolkit)
-        # At least two must fit one prompt, or merging would never end.
+        # Two partial summaries must fit one prompt with room to spare, or merging would never end.
         length = min(self.options.answer_tokens, last.size() // 3)
+        longest_to_merge = last.size() * 2 // 5
         if length < 1:
             raise last.too_small()
         chunk, merge = (self._slot(stage, toolkit, length) for stage in ("chunk", "merge"))
@@ -100,7 +104,7 @@ class Summary(FredSum[Transcript, list[str]]):
         counts = Counter(chunks=len(requests))
         while True:
             replies = yield requests
-            summaries = [_clipped(r.text, last.size() * 2 // 5, toolkit, counts) for r in replies]
+            summaries = [_clipped(r.text, longest_to_merge, toolkit, counts) for r in replies]
             if len(summaries) <= 2 or last.takes("\n".join(summaries)):
                 [reply] = yield [last.request("\n".join(summaries))]
                 return Prediction(reply.text, counts)

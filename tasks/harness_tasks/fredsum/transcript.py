@@ -11,7 +11,10 @@ from typing import TypeAlias
 GAP = "[…]"
 MAX_SENTENCE_WORDS = 80
 
-_SPEAKER = re.compile(r"([^:.?!,]{1,40}?)\s*:\s*(.*)")
+# A name can hold "M." or a time, and the colon of "10:30" ends none.
+_SPEAKER = re.compile(
+    r"((?:[^:.?!,]|(?<=\b[A-Z])\.|(?<=\d):(?=\d)){1,40}?)\s*(?:(?<!\d):|:(?!\d))\s*(.*)"
+)
 _SENTENCE_END = re.compile(r"(?<=[.?!…])(?<!\bM\.)\s+(?=[^\s»”a-zà-ÿ?!])")
 # Windows-1252 bytes that were read as Latin-1, often beside a second, sound copy of the character.
 _MISREAD = {"['’]?\x92['’]?": "’", "…?\x85…?": "…", "œ?\x9cœ?": "œ", "\x9d": ""}
@@ -30,9 +33,11 @@ Transcript: TypeAlias = Sequence[Sentence]
 def parse(text: str) -> tuple[Sentence, ...]:
     """Each line is a turn, `Speaker : text`. One without a speaker is kept as it stands."""
     sentences = []
-    lines = filter(None, map(str.strip, repaired(text).split("\n")))
-    for turn, line in enumerate(lines):
-        speaker, said = match.groups() if (match := _SPEAKER.fullmatch(line)) else ("", line)
+    # A speaker's name can stand on a line of its own.
+    joined = re.sub(r"(?m)^([^:\n]{1,40}:)\s*\n(?![^:\n]{1,40}:)", r"\1 ", repaired(text))
+    for turn, line in enumerate(filter(None, map(str.strip, joined.split("\n")))):
+        match = _SPEAKER.fullmatch(line)
+        speaker, said = match.groups() if match and match[2] else ("", line)
         sentences += [Sentence(turn, speaker, sentence) for sentence in split_sentences(said)]
     return tuple(sentences)
 
@@ -60,7 +65,9 @@ def render(transcript: Transcript, chosen: Iterable[int]) -> str:
         speaker = transcript[first].speaker
         words = [f"{speaker} :", transcript[first].text] if speaker else [transcript[first].text]
         for before, index in zip([first, *rest], rest, strict=False):
-            words += [GAP] * (index > before + 1) + [transcript[index].text]
+            if index > before + 1:
+                words.append(GAP)
+            words.append(transcript[index].text)
         lines.append(" ".join(words))
     return "\n".join(lines)
 

@@ -1,5 +1,6 @@
 """The built-in corpora and users' own text, each as documents by name."""
 
+import logging
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable
@@ -7,7 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from harness import DataSet, UserError, files_by_stem, read_json_lines, read_text
+from harness import DataSet, UserError, files_by_stem, read_json_lines, read_text, some_of
 from harness_tasks.fredsum.data import Debates
 from harness_tasks.fredsum.transcript import render_all
 from harness_tasks.germeval.data import split_folder
@@ -41,6 +42,8 @@ RHAPSODIE = DataSet(
     files=("fr_rhapsodie-ud-test.conllu",),
     digest="5e79309851af640e8f3c9827b39148703a7c445dfd9d7b3e925c7ebd402865f5",
 )
+
+log = logging.getLogger("harness")
 
 Documents = dict[str, str]
 
@@ -103,6 +106,10 @@ SAMPLES = {"de": partial(_speeches, "sample"), "fr": partial(_debates, "sample")
 def read_own(path: Path) -> Documents:
     """A text file, a folder of `.txt` files, or JSON Lines with a `text` on each line."""
     files = files_by_stem(path, ".txt") if path.is_dir() else {path.stem: path}
+    if path.suffix.lower() in (".csv", ".tsv") and not path.is_dir():
+        raise UserError(f"{path} is a table. Give its texts as .txt files or as JSON Lines.")
+    if path.is_dir() and (others := sorted(set(path.glob("[!.]*")) - set(files.values()))):
+        log.warning("Ignored what is not a .txt file: %s.", some_of(list(map(str, others))))
     if sum(file.stat().st_size for file in files.values() if file.exists()) > MAX_BYTES:
         raise UserError(f"{path} is larger than the limit of {MAX_BYTES // 10**6} MB for a corpus.")
     if path.suffix.lower() in (".jsonl", ".ndjson", ".json") and not path.is_dir():
@@ -117,7 +124,7 @@ def read_own(path: Path) -> Documents:
 def _json_documents(path: Path) -> Documents:
     documents: Documents = {}
     for number, row in read_json_lines(path, numbers_as_text=True):
-        name = str(row.get("id", len(documents) + 1))
+        name = str(row.get("id") or len(documents) + 1)
         if not isinstance(row.get("text"), str):
             raise UserError(f'{path}, line {number}: there is no "text".')
         if name in documents:

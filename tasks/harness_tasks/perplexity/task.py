@@ -1,5 +1,6 @@
 """The task: the log-probability of every window, after the text that precedes it."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,6 +12,7 @@ import harness
 from harness import (
     Example,
     Explanation,
+    Json,
     LogProbability,
     Piece,
     Prediction,
@@ -95,12 +97,18 @@ class Perplexity(Task[Window, Size, float]):
         assert reply.log_probability is not None
         return Prediction(reply.log_probability, details={"tokens": reply.reply_tokens})
 
+    def read_output(self, example: Example[Window, Size], written: Json) -> float:
+        output = super().read_output(example, written)
+        if not -math.inf < output <= 0:
+            raise ValueError("the output must be the window's log-probability, which is at most 0")
+        return output
+
     def explain(
         self, examples: Sequence[Example[Window, Size]], predictions: Sequence[Prediction[float]]
     ) -> list[Explanation]:
         return [
             Explanation(
-                correct=False,
+                correct=None,
                 lines=[
                     ("text", [Piece(example.input.text)]),
                     (

@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 from harness import Example, UserError, unknown
 from harness_tasks.taskfile.spec import Spec
-from harness_tasks.taskfile.tables import Row, Value, column_name, read_table
+from harness_tasks.taskfile.tables import Nested, Row, Value, column_name, read_table
 
 RowExample: TypeAlias = Example[dict[str, str], str | list[str]]
 """The gold is a label, or a list of references."""
@@ -46,7 +46,11 @@ def _gold(row: Row, targets: list[str], labels: Mapping[str, str]) -> str | list
             return label_named(_required(row, targets[0]), labels)
         except ValueError as error:
             raise UserError(f"{row.place}: {error}") from None
-    cells = (row.values[name] for name in targets)
+    cells = [row.values[name] for name in targets]
+    if any(isinstance(cell, Nested) for cell in cells):
+        raise UserError(
+            f"{row.place}: the target must be a text or a list of texts, not an object."
+        )
     texts = (text.strip() for cell in cells for text in ([cell] if isinstance(cell, str) else cell))
     return list(filter(None, texts)) or [_required(row, targets[0])]
 

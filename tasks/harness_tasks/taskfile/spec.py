@@ -17,10 +17,11 @@ from pydantic import (
 
 import harness
 from harness import UserError, first_problem, read_toml, unknown, user_path
+from harness_tasks.taskfile.tables import column_name
 
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 OneOrMore = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
-TEXT_METRICS = ("exact_match",)
+DEFAULT_METRICS = ("exact_match",)
 
 
 class Prompting(harness.Options):
@@ -37,8 +38,9 @@ class Prompting(harness.Options):
     def _labels_can_be_told_apart(self) -> Self:
         if len(self.labels) == 1:
             raise ValueError("labels: there must be at least two")
-        for texts in (self.labels.values(), [key.casefold() for key in self.labels]):
-            if repeated := [text for text, times in Counter(texts).items() if times > 1]:
+        for texts in (self.labels.values(), self.labels.keys()):
+            times = Counter(text.casefold() for text in texts)
+            if repeated := [text for text in times if times[text] > 1]:
                 raise ValueError(f"labels: {repeated[0]!r} comes twice")
         return self
 
@@ -68,10 +70,12 @@ def read_spec(path: Path) -> Spec:
         spec = Spec.model_validate({"name": path.stem, **written, "prompting": prompting})
         if prompting.labels and (len(spec.target) > 1 or set(spec.metrics) - {"classification"}):
             raise UserError("With labels, give one target and no metrics: they are set already.")
+        if spec.group and column_name(spec.group) in map(column_name, spec.target):
+            raise UserError("The group cannot be the target. It names what was sampled.")
     except ValidationError as error:
         raise UserError(f"{path}: {first_problem(error)}") from None
     except UserError as error:
         raise UserError(f"{path}: {error}") from None
-    metrics = ("classification",) if prompting.labels else spec.metrics or TEXT_METRICS
+    metrics = ("classification",) if prompting.labels else spec.metrics or DEFAULT_METRICS
     files = {split: str(path.parent / user_path(file)) for split, file in spec.data.items()}
     return spec.model_copy(update={"metrics": tuple(dict.fromkeys(metrics)), "data": files})

@@ -3,15 +3,18 @@
 import csv
 import io
 import json
+import logging
 import unicodedata
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
+from rapidfuzz import fuzz
 
 from harness import UserError, read_json_lines, read_text, some_of, unknown
 
@@ -20,6 +23,13 @@ MAX_BYTES = 500_000_000
 HEADER_WITHIN_LINES = 50
 
 Value = str | list[str]
+Dialect = dict[str, Any]
+
+log = logging.getLogger("harness")
+
+
+class Nested(str):
+    """An object, as JSON. A prompt can show it, but it is no reference."""
 
 
 class Row(NamedTuple):
@@ -60,71 +70,82 @@ def read_table(path: Path, needed: Collection[str]) -> list[Row]:
 
 def _delimited(path: Path, needed: Collection[str]) -> Iterator[Row]:
     text = read_text(path)
-    start, dialect = _find_header(path, text, needed)
     csv.field_size_limit(MAX_BYTES)
-    # Plain TSV has no quoting, and Excel's has. Only the former has quotes that do not pair up.
-    if dialect.delimiter == "\t" and not _is_quoted(text, start, dialect):
-        dialect.quoting = csv.QUOTE_NONE
+    start, dialect = _find_header(path, text, needed)
+    delimiter = dialect["delimiter"]
+    if delimiter == "\t" and not _is_quoted(path, _records(text, start, dialect)):
+        dialect["quoting"] = csv.QUOTE_NONE
     number = start + 1
     try:
         records = _records(text, start, dialect)
-        header = [column_name(cell) for cell in next(records)]
-        if repeated := [name for name, times in Counter(header).items() if name and times > 1]:
-            raise UserError(f"{path}: the header has the column {repeated[0]!r} twice.")
+        written = next(records)
+        header = _distinct(str(path), written)
         width = max(index for index, name in enumerate(header) if name) + 1
         for number, cells in enumerate(records, start=start + 2):
-            if not any(map(_is_filled, cells)) or list(map(column_name, cells)) == header:
-                continue
-            if len(cells) < width or any(map(_is_filled, cells[width:])):
-                raise UserError(
-                    f"{path}, row {number} has {len(cells)} values, and the header has {width}. "
-                    f"A value that holds {dialect.delimiter!r} needs quotes."
-                )
-            values: dict[str, Value] = {
-                n: cell for n, cell in zip(header, cells, strict=False) if n
-            }
-            yield Row(f"{path}, row {number}", values)
+            if cells == written:
+                log.warning("Skipped %s, row %d, which repeats the header.", path, number)
+            elif any(map(_is_filled, cells)):
+                if len(cells) < width or any(map(_is_filled, cells[width:])):
+                    raise UserError(
+                        f"{path}, row {number} has {len(cells)} values, and the header has "
+                        f"{width}. A value that holds {delimiter!r} needs quotes."
+                    )
+                named = zip(header, cells, strict=False)
+                yield Row(f"{path}, row {number}", {name: cell for name, cell in named if name})
     except csv.Error as error:
-        raise UserError(
-            f"{path}, row {number + 1}: a quote does not close its value ({error})."
-        ) from None
+        place = f"{path}, row {number + 1}"
+        raise UserError(f"{place}: a quote does not close its value ({error}).") from None
 
 
-def _records(text: str, start: int, dialect: type[csv.Dialect]) -> Iterator[list[str]]:
-    return csv.reader(islice(io.StringIO(text), start, None), dialect, strict=True)
+def _records(text: str, start: int, dialect: Dialect) -> Iterator[list[str]]:
+    return csv.reader(islice(io.StringIO(text), start, None), strict=True, **dialect)
 
 
-def _is_quoted(text: str, start: int, dialect: type[csv.Dialect]) -> bool:
+def _is_quoted(path: Path, records: Iterator[list[str]]) -> bool:
+    """Plain TSV has no quoting, and Excel's has. Only the former has quotes that do not pair up."""
     try:
-        return not any(
-            "\t" in cell and "\n" in cell for row in _records(text, start, dialect) for cell in row
-        )
+        unclear = [cell for row in records for cell in row if "\t" in cell and "\n" in cell]
     except csv.Error:
         return False
+    if unclear:
+        raise UserError(
+            f"{path}: the quote before {unclear[0][:30]!r} may be text, or may open a value of "
+            "several lines. Save the table as CSV."
+        )
+    return True
 
 
-def _find_header(path: Path, text: str, needed: Collection[str]) -> tuple[int, type[csv.Dialect]]:
-    """The first line that names the needed columns, so that a title above it does no harm.
+def _find_header(path: Path, text: str, needed: Collection[str]) -> tuple[int, Dialect]:
+    """The first line that names the needed columns, and the dialect in which it does.
 
-    The dialect is sniffed from that line alone: the commas of prose below it would mislead.
+    Knowing the names beats sniffing, which the commas of prose and a title above both mislead.
     """
     candidates = []
     for number, line in enumerate(islice(io.StringIO(text), HEADER_WITHIN_LINES)):
-        try:
-            dialect = csv.Sniffer().sniff(line[:10_000], delimiters=",;\t|")
-            dialect.quotechar, dialect.doublequote = '"', True
-            names = [column_name(cell) for cell in next(csv.reader([line], dialect))]
-        except csv.Error:
-            continue
-        if set(needed) <= set(names):
-            return number, dialect
-        candidates.append(names)
+        for delimiter in ",;\t|":
+            dialect: Dialect = {"delimiter": delimiter}
+            dialect["skipinitialspace"] = line.count(delimiter) == line.count(f"{delimiter} ")
+            names = [column_name(cell) for cell in next(csv.reader([line], **dialect))]
+            if set(needed) <= set(names):
+                return number, dialect
+            if len(names) > 1:
+                candidates.append(names)
     if not candidates:
         raise UserError(
             f"{path} has no header with the columns {some_of(sorted(needed), shown=9)}."
         )
-    likeliest = max(candidates, key=lambda names: len(set(needed) & set(names)))
-    raise _missing_column(str(path), likeliest, needed)
+
+    def likeness(names: list[str]) -> float:
+        return sum(max(fuzz.ratio(wanted, name) for name in names) for wanted in needed)
+
+    raise _missing_column(str(path), max(candidates, key=likeness), needed)
+
+
+def _distinct(place: str, written: Iterable[str]) -> list[str]:
+    names = list(map(column_name, written))
+    if repeated := [name for name, times in Counter(names).items() if name and times > 1]:
+        raise UserError(f"{place} has the column {repeated[0]!r} twice.")
+    return names
 
 
 def _parquet(path: Path) -> Iterator[Row]:
@@ -139,23 +160,35 @@ def _parquet(path: Path) -> Iterator[Row]:
                 raise UserError(
                     f"{path} unpacks to more than the limit of {MAX_BYTES // 10**6} MB."
                 )
-            rows = (row for batch in file.iter_batches() for row in batch.to_pylist())
-            for number, row in enumerate(rows, start=1):
+            batches = (
+                pa.table(list(map(_column_as_text, b.columns)), b.schema.names)
+                for b in file.iter_batches()
+            )
+            for number, row in enumerate((r for b in batches for r in b.to_pylist()), start=1):
                 yield _row(f"{path}, row {number}", row)
     except (pa.ArrowException, OSError) as error:
         raise UserError(f"Cannot read {path} as Parquet: {error}") from None
 
 
+def _column_as_text(column: pa.Array) -> pa.Array:
+    """Arrow writes 7.0 as 7 and a float32 as it was typed. NaN is how pandas says "empty"."""
+    if pa.types.is_floating(column.type):
+        column = pc.if_else(pc.is_nan(column), None, column)
+    return column if pa.types.is_nested(column.type) else column.cast(pa.string())
+
+
 def _row(place: str, values: dict[str, object]) -> Row:
-    return Row(place, {column_name(name): _as_text(value) for name, value in values.items()})
+    return Row(
+        place, dict(zip(_distinct(place, values), map(_as_text, values.values()), strict=True))
+    )
 
 
 def _as_text(value: object) -> Value:
-    if isinstance(value, list):
+    if isinstance(value, list) and not any(isinstance(item, dict | list) for item in value):
         return [str(_as_text(item)) for item in value]
-    if isinstance(value, bool | dict):
-        return json.dumps(value, ensure_ascii=False, default=str)
-    return "" if value is None else str(value)
+    if isinstance(value, dict | list):
+        return Nested(json.dumps(value, ensure_ascii=False, default=str))
+    return json.dumps(value) if isinstance(value, bool) else "" if value is None else str(value)
 
 
 def _is_filled(value: Value) -> bool:

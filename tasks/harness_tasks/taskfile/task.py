@@ -1,8 +1,11 @@
 """The task that a task file describes: generation, or classification if it has labels."""
 
+import json
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import ClassVar, Self
+
+import numpy as np
 
 from harness import (
     Exchange,
@@ -43,8 +46,8 @@ class FileTask(Task[dict[str, str], str | list[str], str]):
             raise UserError(
                 f'shots needs training rows: add train = "FILE" to the data of {self.name}.'
             )
-        for label in options.labels.keys() - self.spec.prompting.labels.keys():
-            raise unknown("label", label, self.spec.prompting.labels)
+        if unlisted := options.labels.keys() - self.spec.prompting.labels.keys():
+            raise unknown("label", min(unlisted), self.spec.prompting.labels)
 
     def check_metric(self, name: str, metric: Metric) -> None:
         if not (self.options.labels or metric.for_task_files):
@@ -67,15 +70,15 @@ class FileTask(Task[dict[str, str], str | list[str], str]):
         counts = {"truncated": len(shots) < self.options.shots}
         if not self.options.labels:
             return Prediction(replies[0].text, counts)
-        likelihoods = [reply.log_probability or 0.0 for reply in replies]
-        return Prediction(list(self.options.labels)[likelihoods.index(max(likelihoods))], counts)
+        likelihoods = np.array([reply.log_probability for reply in replies], dtype=float)
+        assert not np.isnan(likelihoods).any()
+        return Prediction(list(self.options.labels)[likelihoods.argmax()], counts)
 
     def read_output(self, example: RowExample, written: Json) -> str:
         if isinstance(written, float | list | dict):
             raise ValueError("the output must be a text in quotes")
-        text = (
-            "" if written is None else written if isinstance(written, str) else str(written).lower()
-        )
+        # A label such as 1 or true often comes without its quotes.
+        text = json.dumps(written) if isinstance(written, int) else written or ""
         if not self.options.labels:
             return text
         return label_named(text, self.options.labels) if text.strip() else ""
@@ -116,7 +119,13 @@ def task_from_file(target: str) -> type[FileTask]:
     class WithDefaults(Prompting):
         @classmethod
         def from_settings(cls, settings: Mapping[str, object], prefix: str = "") -> Self:
-            return super().from_settings({**defaults, **settings}, prefix)
+            # A line break is hard to type on a command line.
+            typed = {
+                key: value.replace("\\n", "\n")
+                for key in ("prompt", "stop")
+                if isinstance(value := settings.get(key), str)
+            }
+            return super().from_settings({**defaults, **settings, **typed}, prefix)
 
     class Described(FileTask):
         spec = described
