@@ -9,7 +9,7 @@ from harness import UserError
 from harness.benchmark import open_task
 from harness_tasks.fredsum.data import SAMPLE, Debates
 from harness_tasks.fredsum.question_set import read_questions, shipped
-from harness_tasks.fredsum.question_writer import write_questions
+from harness_tasks.fredsum.question_writer import EXAMPLE, write_questions
 from support import cli, install_plugin, refusal
 from support.backends import hub_id
 
@@ -143,3 +143,10 @@ def test_questions_on_other_parts_are_named_and_ignored(run, caplog):
     Path("own.jsonl").write_text(shipped("sample").read_text("utf-8") + line, "utf-8")
     assert run(questions="own.jsonl").benchmark == run().benchmark
     assert "outside the split: Ailleurs" in caplog.text
+
+
+@pytest.mark.parametrize("answer", ["Pourquoi ?", EXAMPLE[1].answer])
+def test_an_answer_that_asks_again_or_repeats_the_example_is_unusable(toys, monkeypatch, answer):
+    replies = {"question": "Qui parle ?", "answer": answer}
+    monkeypatch.setattr(toys.Upper, "answer", lambda _, request: replies[request.stage])
+    assert write_questions("upper:a", {"part": "Anne parle."}, 1, {}) == ([], 1)

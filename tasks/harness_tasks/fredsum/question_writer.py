@@ -82,7 +82,9 @@ def _write_one(part: str, sentence: str) -> Steps[Prediction[Question | None]]:
         return Prediction(None)
     history = (*EXAMPLE, Exchange(prompt, asked[0]))
     [reply] = yield [Generate(ANSWER, history, stage="answer", max_tokens=128, stop=("\n",))]
-    if reply.cut_off or not reply.text:
+    # A weak model asks again, or repeats the example.
+    echoes = reply.text.endswith("?") or {asked[0], reply.text} & {e.answer for e in EXAMPLE}
+    if reply.cut_off or not reply.text or echoes:
         return Prediction(None)
     question = Question(part=part, question=asked[0], answer=reply.text, support=(sentence,))
     return Prediction(question)
