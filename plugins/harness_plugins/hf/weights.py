@@ -14,6 +14,7 @@ from huggingface_hub.utils.tqdm import enable_progress_bars
 from harness import UserError, some_of
 from harness_plugins.hf import adapters
 from harness_plugins.hf.blueprint import Blueprint
+from harness_plugins.hf.checkpoint import Checkpoint
 from harness_plugins.hf.hardware import GB, Placement
 
 
@@ -21,24 +22,34 @@ def load(blueprint: Blueprint, placement: Placement) -> Any:
     base, adapter = blueprint.base, blueprint.adapter
     placement.check_free_memory(base.name)
     _check_free_disk(blueprint)
-    with base.reading(), quietly():
-        model, report = blueprint.auto_class.from_pretrained(
-            base.name,
-            revision=base.commit,
-            dtype=placement.dtype,
-            device_map=placement.device_map,
-            trust_remote_code=False,
-            ignore_mismatched_sizes=True,
-            output_loading_info=True,
-        )
-    if unfit := sorted([*report["missing_keys"], *(key for key, *_ in report["mismatched_keys"])]):
-        raise UserError(f"{base.name} lacks weights of the right shape for {some_of(unfit)}.")
-    base.check_unchanged()
+    model = from_checkpoint(
+        blueprint.auto_class, base, dtype=placement.dtype, device_map=placement.device_map
+    )
     if adapter:
         with adapter.reading():
             model = adapters.apply(model, adapter)
         adapter.check_unchanged()
     return model.eval()
+
+
+def from_checkpoint(
+    auto_class: Any, checkpoint: Checkpoint, *, unused: str | None = None, **how: Any
+) -> Any:
+    """Only a part that the caller names as `unused` may be left with random weights."""
+    with checkpoint.reading(), _quietly():
+        model, report = auto_class.from_pretrained(
+            checkpoint.name,
+            revision=checkpoint.commit,
+            trust_remote_code=False,
+            ignore_mismatched_sizes=True,
+            output_loading_info=True,
+            **how,
+        )
+    missing = [key for key in report["missing_keys"] if unused is None or unused not in key]
+    if unfit := sorted([*missing, *(key for key, *_ in report["mismatched_keys"])]):
+        raise UserError(f"{checkpoint.name} lacks weights of the right shape for {some_of(unfit)}.")
+    checkpoint.check_unchanged()
+    return model
 
 
 def _check_free_disk(blueprint: Blueprint) -> None:
@@ -52,7 +63,7 @@ def _check_free_disk(blueprint: Blueprint) -> None:
 
 
 @contextmanager
-def quietly() -> Iterator[None]:
+def _quietly() -> Iterator[None]:
     """Without transformers' load report and bar. A download keeps its bar on a terminal."""
     # Else transformers asks the hub to convert an old checkpoint, in the user's name.
     os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "1")

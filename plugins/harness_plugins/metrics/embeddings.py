@@ -12,11 +12,11 @@ import torch
 from numpy.typing import NDArray
 from transformers import MODEL_FOR_MASKED_LM_MAPPING, AutoConfig, AutoModel, AutoTokenizer
 
-from harness import UserError, some_of
+from harness import UserError
 from harness_plugins.hf.checkpoint import locate
 from harness_plugins.hf.hardware import find_device
 from harness_plugins.hf.padding import padded
-from harness_plugins.hf.weights import quietly
+from harness_plugins.hf.weights import from_checkpoint
 
 KEPT_BYTES = 10**9
 BATCH_TOKENS = 2048
@@ -86,16 +86,7 @@ class Embedder:
 
     @cached_property
     def _model(self) -> Any:
-        checkpoint = self._checkpoint
-        with checkpoint.reading(), quietly():
-            model, report = AutoModel.from_pretrained(
-                checkpoint.name,
-                revision=checkpoint.commit,
-                config=self._config,
-                dtype=torch.float32,
-                trust_remote_code=False,
-                output_loading_info=True,
-            )
-        if missing := sorted(key for key in report["missing_keys"] if "pooler" not in key):
-            raise UserError(f"{checkpoint.name} lacks weights for {some_of(missing)}.")
+        model = from_checkpoint(
+            AutoModel, self._checkpoint, unused="pooler", config=self._config, dtype=torch.float32
+        )
         return model.to(find_device("auto")).eval()
