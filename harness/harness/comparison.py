@@ -61,6 +61,8 @@ def compare(a: Run | str, b: Run | str, *, shared: bool = False) -> Comparison:
     metrics = {name: open_metric(name, scoring) for name, scoring in run_a.scoring.items()}
 
     def narrowed(run: Run, results: list[Result]) -> tuple[Run, list[Result]]:
+        if run.examples == len(in_both):
+            return run, results
         kept = [result for result in results if result.id in in_both]
         size = {"examples": len(kept), "groups": len({result.group for result in kept})}
         return run.model_copy(update=size | {"metrics": scores_of(kept, metrics)}), kept
