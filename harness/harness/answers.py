@@ -17,4 +17,4 @@ def after_reasoning(raw: str) -> str | None:
 def answer_in(raw: str, stop: Iterable[str]) -> str:
     answer = after_reasoning(raw) or ""
     end = min((answer.index(string) for string in stop if string in answer), default=len(answer))
-    return answer[:end].strip()
+    return answer[:end]

@@ -21,8 +21,10 @@ class Backend(ABC):
     """
 
     Options: ClassVar[type[options.Options]] = options.Options
-    libraries: ClassVar[tuple[str, ...]] = ()
+    libraries: tuple[str, ...] = ()
     """The distributions whose versions a run records."""
+    variant_of: ClassVar[str] = ""
+    """The backend whose models this one changes, as by quantising them. They are its parents."""
 
     def __init__(self, target: str, options: options.Options) -> None:
         self.target = target
@@ -39,6 +41,10 @@ class Backend(ABC):
         self, requests: Sequence[LogProbability]
     ) -> Iterator[Mapping[LogProbability, Reply]]:
         raise UserError(f"{self.target} cannot give log-probabilities, which this task needs.")
+
+    def has_likelihoods(self) -> bool:
+        """Whether `log_probabilities` works. Classification reads generated text if not."""
+        return type(self).log_probabilities is not Backend.log_probabilities
 
     def named_stages(self) -> Collection[str]:
         """The stages that the options single out, so that a misspelt one can be refused."""

@@ -1,18 +1,18 @@
 """A task's split with its data and metrics: what turns predictions into a run."""
 
+import math
 import platform
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from fnmatch import fnmatchcase
 from importlib.metadata import version
 
-from harness import registry
 from harness.catalogue import ModelEntry
-from harness.errors import UserError, unknown
+from harness.errors import UserError
 from harness.examples import AnyExample, Prediction
-from harness.metric import Metric
+from harness.metric import Measure, PartlyTallied
+from harness.opening import open_metrics
 from harness.options import Options, Settings
 from harness.record import Call, Result, Run
 from harness.serial import Json, digest, digest_all
@@ -41,31 +41,11 @@ class Attempt:
     model_seconds: float = 0.0
 
 
-def open_task(name: str, split: str | None, settings: Settings) -> AnyTask:
-    formats = [glob for glob in registry.entries("task_format") if fnmatchcase(name.lower(), glob)]
-    task_class: type[AnyTask] = (
-        registry.load("task_format", formats[0])(name) if formats else registry.load("task", name)
-    )
-    if formats and task_class.name in registry.entries("task"):
-        raise UserError(f"{name}: there already is a task named {task_class.name!r}.")
-    task = task_class(task_class.Options.from_settings(settings), split)
-    if task.split not in task.splits:
-        raise unknown("split", task.split, task.splits)
-    return task
-
-
-def open_metric(name: str, settings: Settings, prefix: str = "") -> Metric:
-    metric_class: type[Metric] = registry.load("metric", name)
-    return metric_class(metric_class.Options.from_settings(settings, prefix))
-
-
 class Benchmark:
-    def __init__(self, name: str, split: str | None, settings: Settings) -> None:
-        self.task = task = open_task(name, split, settings)
+    def __init__(self, name: str, task: AnyTask, settings: Settings) -> None:
+        self.task = task
         self.name = task.name or name
-        self.metrics = {name: open_metric(name, settings, f"{name}.") for name in task.metrics}
-        for metric in self.metrics.items():
-            task.check_metric(*metric)
+        self.metrics = open_metrics(task, settings)
 
     def option_takers(self) -> list[tuple[str, type[Options]]]:
         return [("", self.task.Options), *((f"{n}.", m.Options) for n, m in self.metrics.items())]
@@ -78,6 +58,8 @@ class Benchmark:
         [(commonest, times)] = Counter(example.id for example in self.examples).most_common(1)
         if times > 1:
             raise UserError(f"{self.name} has {times} examples with the id {commonest!r}.")
+        for metric in self.metrics.values():
+            metric.prepare(self.examples)
         self.scoring = {
             name: {"version": metric.version}
             | metric.options.model_dump(mode="json")
@@ -89,7 +71,8 @@ class Benchmark:
         self, examples: Sequence[AnyExample], attempt: Attempt, if_incomplete: str
     ) -> tuple[Run, list[Result]]:
         task = self.task
-        results = self._results(examples, attempt)
+        tallied = self._tallied(examples, attempt)
+        results = self._results(examples, attempt, tallied)
         data = digest_all(map(self._dumped, self.examples))
         benchmark = digest(self.name, task.version, task.split, data, self.scoring)[:12]
         unranked = task.unranked()
@@ -100,6 +83,7 @@ class Benchmark:
             counts.update(some)
         used = ["vernacular-harness", *attempt.libraries]
         used += [library for metric in self.metrics.values() for library in metric.libraries]
+        scores = self._scores(results, tallied)
         # The id covers every prompt and output, so equal ids mean equal runs.
         content = digest_all([r.id, r.output, r.details, *map(vars, r.requests)] for r in results)
         id = digest(
@@ -124,8 +108,8 @@ class Benchmark:
             examples=len(results),
             groups=len({result.group for result in results}),
             unranked=tuple(unranked),
-            headline=task.headline or next(iter(self.metrics[task.metrics[0]].measures())),
-            metrics=scores_of(results, self.metrics),
+            headline=task.headline or next(iter(scores), ""),
+            metrics=scores,
             counts=counts,
             prompt_tokens=attempt.prompt_tokens,
             reply_tokens=attempt.reply_tokens,
@@ -133,11 +117,29 @@ class Benchmark:
         )
         return run, results
 
-    def _results(self, examples: Sequence[AnyExample], attempt: Attempt) -> list[Result]:
-        tallies = {
-            name: metric.tally(examples, attempt.predictions)
-            for name, metric in self.metrics.items()
-        }
+    def _tallied(
+        self, examples: Sequence[AnyExample], attempt: Attempt
+    ) -> dict[str, PartlyTallied]:
+        tallied = {}
+        for name, metric in self.metrics.items():
+            found = metric.tally(examples, attempt.predictions)
+            tallied[name] = found if isinstance(found, PartlyTallied) else PartlyTallied(found, {})
+        return tallied
+
+    def _scores(
+        self, results: Sequence[Result], tallied: Mapping[str, PartlyTallied]
+    ) -> dict[str, Score]:
+        """A score whose name an earlier metric has taken is named METRIC.NAME."""
+        scores: dict[str, Score] = {}
+        for metric, (_, unsplit) in tallied.items():
+            own = scores_of(results, {metric: self.metrics[metric].measures()})
+            own |= {name: Score(v, None, None) for name, v in unsplit.items() if math.isfinite(v)}
+            scores |= {f"{metric}.{name}" if name in scores else name: own[name] for name in own}
+        return scores
+
+    def _results(
+        self, examples: Sequence[AnyExample], attempt: Attempt, tallied: Mapping[str, PartlyTallied]
+    ) -> list[Result]:
         return [
             Result(
                 **self._dumped(example),
@@ -145,7 +147,7 @@ class Benchmark:
                 details=dict(prediction.details),
                 tallies={
                     metric: {name: float(value) for name, value in rows[index].items()}
-                    for metric, rows in tallies.items()
+                    for metric, (rows, _) in tallied.items()
                 },
                 counts={name: int(count) for name, count in prediction.counts.items() if count},
                 requests=attempt.calls[index] if attempt.calls else [],
@@ -164,11 +166,14 @@ class Benchmark:
         }
 
 
-def scores_of(results: Sequence[Result], metrics: Mapping[str, Metric]) -> dict[str, Score]:
+def scores_of(
+    results: Sequence[Result], measures: Mapping[str, Mapping[str, Measure]]
+) -> dict[str, Score]:
+    """`measures` are by metric."""
     scores: dict[str, Score] = {}
-    for name, metric in metrics.items():
-        [totals] = group_totals(name, results)
-        scores |= estimate(totals, metric.measures())
+    for metric, its_measures in measures.items():
+        [totals] = group_totals(metric, results)
+        scores |= estimate(totals, its_measures)
     return scores
 
 

@@ -10,6 +10,7 @@ from harness.errors import UserError, first_problem, unknown
 from harness.textfiles import read_toml
 
 USER_FILE = Path("models.toml")
+INHERITED = {"size", "focus", "languages"}
 
 
 class ModelEntry(BaseModel):
@@ -40,9 +41,31 @@ def read_catalogue(path: Path, known: Mapping[str, ModelEntry]) -> dict[str, Mod
             for relative in (entries[name].parent, entries[name].counterpart):
                 if relative is not None and relative not in entries:
                     raise unknown("model", relative, entries)
+            if (parent := entries[name].parent) and name not in known:
+                inherited = entries[parent].model_dump(include=INHERITED - tables[name].keys())
+                entries[name] = entries[name].model_copy(update=inherited)
     except UserError as error:
         raise UserError(f"{path}, [{name}]: {error}") from None
     return entries
+
+
+def variant_entry(
+    backend: str, target: str, original: str, known: Mapping[str, ModelEntry]
+) -> ModelEntry:
+    """For `backend:target`, where `target` is a known name or one for the backend `original`."""
+    source = f"{original}:{target}"
+    same = (entry for entry in known.values() if entry.source.casefold() == source.casefold())
+    parent = known.get(target) or next(same, None) or ModelEntry(name=source, source=source)
+    parent_backend, _, its_target = parent.source.partition(":")
+    if parent_backend != original:
+        raise UserError(f"{backend}: takes {original}: models, and {target} is {parent.source}.")
+    changes = {
+        "name": f"{backend}:{target}",
+        "source": f"{backend}:{its_target}",
+        "parent": parent.name,
+        "counterpart": parent.counterpart and f"{backend}:{parent.counterpart}",
+    }
+    return parent.model_copy(update=changes)
 
 
 def _entry(name: str, table: object, earlier: ModelEntry | None) -> ModelEntry:

@@ -1,11 +1,13 @@
 """The verb `compare`: two runs on the same examples."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
-from harness.benchmark import group_totals, open_metric, scores_of
+from harness.benchmark import group_totals, scores_of
 from harness.errors import UserError
+from harness.metric import Measure
+from harness.opening import find_metric
 from harness.record import Result, Run
 from harness.statistics import MIN_GROUPS_FOR_VERDICT, Difference, contrast, holm
 from harness.store import Store
@@ -30,6 +32,10 @@ class Comparison:
             a, b = f"{a} (A)", f"{b} (B)"
         if found.verdict != "undecided":
             return f"{a} is {found.verdict} than {b} in {headline}, by {abs(found.difference):.4f}."
+        if found.p is None:
+            return f"Undecided: {headline} cannot be split by example, so it has no test."
+        if found.is_clear:
+            return f"Undecided: {a} and {b} differ in {headline}, which has no better direction."
         if self.a.groups < MIN_GROUPS_FOR_VERDICT:
             return (
                 f"Undecided: a verdict takes at least {MIN_GROUPS_FOR_VERDICT} groups, "
@@ -58,22 +64,25 @@ def compare(a: Run | str, b: Run | str, *, shared: bool = False) -> Comparison:
             f"The runs cover different examples ({run_a.examples} and {run_b.examples}). "
             f"--shared compares them on the {len(in_both)} that both have."
         )
-    metrics = {name: open_metric(name, scoring) for name, scoring in run_a.scoring.items()}
+    measures = {metric: _stored_measures(run_a, metric) for metric in run_a.scoring}
 
     def narrowed(run: Run, results: list[Result]) -> tuple[Run, list[Result]]:
         if run.examples == len(in_both):
             return run, results
         kept = [result for result in results if result.id in in_both]
         size = {"examples": len(kept), "groups": len({result.group for result in kept})}
-        return run.model_copy(update=size | {"metrics": scores_of(kept, metrics)}), kept
+        return run.model_copy(update=size | {"metrics": scores_of(kept, measures)}), kept
 
     (run_a, results_a), (run_b, results_b) = narrowed(run_a, results_a), narrowed(run_b, results_b)
     differences: dict[str, Difference] = {}
-    for name, metric in metrics.items():
-        if metric.version != run_a.scoring[name]["version"]:
-            raise UserError(f"The metric {name} has changed since these runs. Run them again.")
-        totals_a, totals_b = group_totals(name, results_a, results_b)
-        differences |= contrast(totals_a, totals_b, metric.measures())
+    for metric, its_measures in measures.items():
+        totals_a, totals_b = group_totals(metric, results_a, results_b)
+        differences |= contrast(totals_a, totals_b, its_measures)
+    with_unit = {name for some in measures.values() for name in some if some[name].per}
+    for name, score in run_a.metrics.items():
+        if name in run_b.metrics and name not in differences and name not in with_unit:
+            gap = score.value - run_b.metrics[name].value
+            differences[name] = Difference(gap, None, None, None, "undecided", None)
     return Comparison(run_a, run_b, differences)
 
 
@@ -93,6 +102,16 @@ def against_first(runs: Iterable[Run]) -> list[list[Comparison]]:
         pairs = zip(comparisons, corrected, strict=True)
         tables.append([replace(c, metrics={first.headline: found}) for c, found in pairs])
     return tables
+
+
+def _stored_measures(run: Run, metric: str) -> Mapping[str, Measure]:
+    metric_class = find_metric(metric)
+    if metric_class.version != run.scoring[metric]["version"]:
+        raise UserError(f"The metric {metric} has changed since these runs. Run them again.")
+    return {
+        f"{metric}.{name}" if f"{metric}.{name}" in run.metrics else name: measure
+        for name, measure in metric_class.stored_measures(run.scoring[metric]).items()
+    }
 
 
 def _check_same_benchmark(a: Run, b: Run) -> None:

@@ -1,6 +1,8 @@
 """Mistakes that users can put right, and how we word them."""
 
 import difflib
+import shlex
+import sys
 from collections.abc import Iterable, Sequence
 
 from pydantic import ValidationError
@@ -21,6 +23,12 @@ def unknown(kind: str, name: str, known: Iterable[str]) -> UserError:
     else:
         hint = "There are none."
     return UserError(f"Unknown {kind} {name!r}. {hint}")
+
+
+def not_installed(who: str, module: str | None, requirement: str) -> UserError:
+    """The command names this interpreter, since a bare `pip` may belong to another."""
+    command = shlex.join([sys.executable, "-m", "pip", "install", requirement])
+    return UserError(f"{who} needs {module}, which is not installed. Run: {command}")
 
 
 def first_problem(error: ValidationError) -> str:

@@ -10,6 +10,7 @@ from harness.errors import UserError, some_of
 from harness.examples import Prediction
 from harness.folders import user_path
 from harness.models import Model, find_model, settings_without_prompting
+from harness.opening import open_tasks
 from harness.options import MODEL_PREFIX, Settings, check_names
 from harness.predictions import read_outputs
 from harness.record import Run
@@ -26,8 +27,11 @@ def run(
     limit: int | None = None,
     settings: Settings | None = None,
 ) -> Run:
-    """Run a model on a task, and store the result. `settings` are what `--set` takes."""
-    [finished] = run_all([task], [model], split=split, limit=limit, settings=settings)
+    """Run a model on a task, and store the result. `settings` are what `--set` takes.
+
+    For a name that stands for a group of tasks, this returns the last run.
+    """
+    *_, finished = run_all([task], [model], split=split, limit=limit, settings=settings)
     return finished
 
 
@@ -65,7 +69,11 @@ def _opened(
     tasks: Sequence[str], models: Sequence[str], split: str | None, settings: Settings
 ) -> tuple[list[Benchmark], list[Model]]:
     """The cheapest checks come first, and downloads last."""
-    benchmarks = [Benchmark(name, split, settings) for name in dict.fromkeys(tasks)]
+    benchmarks = [
+        Benchmark(name, task, settings)
+        for name in dict.fromkeys(tasks)
+        for task in open_tasks(name, split, settings)
+    ]
     chosen = [find_model(name) for name in dict.fromkeys(models)]
     takers = [taker for benchmark in benchmarks for taker in benchmark.option_takers()]
     check_names(settings, takers + [(MODEL_PREFIX, model.Options) for model in chosen])
@@ -89,10 +97,10 @@ def score(
     settings = settings or {}
     if not name.strip():
         raise UserError("The name must not be empty.")
-    benchmark = Benchmark(task, split, settings)
+    opened = open_tasks(task, split, settings)[-1]
+    benchmark = Benchmark(task, opened, settings)
     check_names(settings, benchmark.option_takers())
     benchmark.prepare()
-    opened = benchmark.task
     outputs, ignored = read_outputs(user_path(predictions), opened, benchmark.examples)
     covered = [example for example in benchmark.examples if example.id in outputs]
     missing = [example.id for example in benchmark.examples if example.id not in outputs]

@@ -22,14 +22,16 @@ class Explanation:
     """Marked text, each line with a label."""
 
     @classmethod
-    def plain(cls, input: Json, gold: Json, output: Json) -> "Explanation":
+    def plain(
+        cls, input: Json, gold: Json, output: Json, correct: bool | None = None
+    ) -> "Explanation":
+        """Unless it is given, `correct` is whether the output is a reference."""
         inputs = input.items() if isinstance(input, dict) else [("input", input)]
         is_texts = isinstance(gold, list) and isinstance(output, str)
         references = gold if is_texts else [gold]
-        values = [
-            *inputs,
-            *(("gold", reference) for reference in references),
-            ("predicted", output),
-        ]
+        golds = gold.items() if isinstance(gold, dict) else [("gold", r) for r in references]
+        values = [*inputs, *golds, ("predicted", output)]
         lines = [(label, [Piece(v if isinstance(v, str) else to_json(v))]) for label, v in values]
-        return cls(output in references, lines)
+        if correct is None and (not isinstance(output, float) or isinstance(gold, float)):
+            correct = output in references
+        return cls(correct, lines)

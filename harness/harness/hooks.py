@@ -20,6 +20,8 @@ class Entry:
     location: str
     """`module:name`, imported when the entry is first used."""
     description: str = ""
+    requirement: str = ""
+    """What to `pip install` if the import fails for lack of a module."""
 
 
 @hookspec
@@ -29,7 +31,7 @@ def harness_tasks() -> Iterable[Entry]:
 
 @hookspec
 def harness_task_formats() -> Iterable[Entry]:
-    """Functions from the text after `--task` to a subclass of `Task`. The name is a glob for it."""
+    """Functions from the text after `--task` to subclasses of `Task`. The name is a glob for it."""
 
 
 @hookspec
@@ -45,6 +47,16 @@ def harness_backends() -> Iterable[Entry]:
 @hookspec
 def harness_metrics() -> Iterable[Entry]:
     """Subclasses of `Metric`, for a task's `metrics`."""
+
+
+@hookspec
+def harness_metric_formats() -> Iterable[Entry]:
+    """Functions from a metric's name to a subclass of `Metric`. The name is a glob for it."""
+
+
+@hookspec
+def harness_importers() -> Iterable[Entry]:
+    """Functions from a file or folder to the `Imported` runs in it, if any, for `import`."""
 
 
 @hookspec

@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from harness import registry
-from harness.benchmark import open_task
 from harness.errors import UserError
 from harness.examples import AnyExample, Example, Prediction
 from harness.explanation import Explanation
 from harness.folders import user_path
+from harness.opening import open_tasks
 from harness.record import Result, Run
 from harness.serial import storable, to_json
 from harness.store import Store
@@ -26,7 +26,7 @@ def explain(run: Run | str) -> list[tuple[Result, Explanation]]:
     """Every example of a run, with gold and prediction marked as its task marks them."""
     found, results = _stored(run)
     if found.task not in registry.entries("task"):
-        return [(r, Explanation.plain(r.input, r.gold, r.output)) for r in results]
+        return [(r, Explanation.plain(r.input, r.gold, r.output, _correct(r))) for r in results]
     task, examples, predictions = _typed(found, results)
     return list(zip(results, task.explain(examples, predictions), strict=True))
 
@@ -48,6 +48,12 @@ def export(run: Run | str, folder: str | PathLike[str]) -> list[Path]:
     return [target / name for name in texts]
 
 
+def _correct(result: Result) -> bool | None:
+    """What a metric says in a tally of this name, where it knows better than equality."""
+    said = [tallies["correct"] for tallies in result.tallies.values() if "correct" in tallies]
+    return all(said) if said else None
+
+
 def _stored(run: Run | str) -> tuple[Run, list[Result]]:
     store = Store()
     [found] = store.find(run)
@@ -67,7 +73,7 @@ def _typed(
     run: Run, results: list[Result]
 ) -> tuple[AnyTask, list[AnyExample], list[Prediction[Any]]]:
     """A run's examples and predictions in its task's types, from the run's file alone."""
-    task = open_task(run.task, run.split, run.settings)
+    [task] = open_tasks(run.task, run.split, run.settings)
     examples = [
         Example(r.id, load(task.input_type, r.input), load(task.gold_type, r.gold), r.group)
         for r in results

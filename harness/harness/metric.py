@@ -27,9 +27,18 @@ class Measure:
     of: Callable[[Totals], Array]
     lowest: float = 0.0
     highest: float = 1.0
-    higher_is_better: bool = True
+    higher_is_better: bool | None = True
+    """None if neither direction is better, as with a length. It then gets no verdict."""
     per: str | None = None
     """A tally that is this measure's unit. Runs in which it differs are not compared on it."""
+
+
+class PartlyTallied(NamedTuple):
+    """For a metric with scores that no tallies add up to, such as a median."""
+
+    tallies: Sequence[Mapping[str, float]]
+    unsplit: Mapping[str, float]
+    """These are stored with their value, and get no interval and no verdict."""
 
 
 class Metric(ABC):
@@ -40,10 +49,15 @@ class Metric(ABC):
     for_task_files: ClassVar[bool] = True
     """False if it cannot score any text against its references."""
     version: ClassVar[int] = 1
+    name: ClassVar[str] = ""
+    """Only for a metric that is made from a path, so that runs do not record the path."""
     libraries: ClassVar[tuple[str, ...]] = ()
 
     def __init__(self, options: options.Options) -> None:
         self.options = options
+
+    def prepare(self, examples: Sequence[AnyExample]) -> None:  # noqa: B027 (optional to override)
+        """Called before any model runs. Raise `UserError` if these examples cannot be scored."""
 
     def identity(self) -> dict[str, Json]:
         """What decides the scores besides the options, such as the revision of a model."""
@@ -52,11 +66,16 @@ class Metric(ABC):
     @abstractmethod
     def tally(
         self, examples: Sequence[AnyExample], predictions: Sequence[Prediction[Any]]
-    ) -> Sequence[Mapping[str, float]]:
+    ) -> Sequence[Mapping[str, float]] | PartlyTallied:
         """Numbers for each example that can be summed. A tally that is left out is zero."""
 
     @abstractmethod
     def measures(self) -> Mapping[str, Measure]: ...
+
+    @classmethod
+    def stored_measures(cls, scoring: Mapping[str, Json]) -> Mapping[str, Measure]:
+        """The measures of a stored run, from the options and identity that it recorded."""
+        return cls(cls.Options.from_settings(scoring)).measures()
 
 
 class Similarity(NamedTuple):

@@ -1,7 +1,7 @@
 """What `--model` names: a system, or a backend that the task prompts."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import closing
 from pathlib import Path
 from typing import Any, TypeVar
@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from harness import registry
 from harness.backend import Backend
 from harness.benchmark import Attempt, Benchmark
-from harness.catalogue import ModelEntry
+from harness.catalogue import ModelEntry, variant_entry
 from harness.errors import UserError, unknown
 from harness.examples import Prediction
 from harness.options import MODEL_PREFIX, Options, Settings, check_names
@@ -42,11 +42,11 @@ class Model(ABC):
 def find_model(name: str) -> Model:
     catalogue, systems = registry.catalogue(), registry.entries("system")
     if name in catalogue:
-        return _Prompted(name, catalogue[name].source, catalogue[name])
+        return _Prompted(name, catalogue[name].source, catalogue[name], catalogue)
     if name in systems:
         return _Unprompted(name)
     if ":" in name or "/" in name or Path(name, "config.json").is_file():
-        return _Prompted(name, name, None)
+        return _Prompted(name, name, None, catalogue)
     raise unknown("model", name, [*catalogue, *systems])
 
 
@@ -54,13 +54,17 @@ def ask(
     model: str, conversations: Sequence[Steps[Prediction[T]]], settings: Settings | None = None
 ) -> list[Prediction[T]]:
     """Drive prompting generators that belong to no task. Replies are cached; no run is stored."""
+    with closing(open_backend(model, settings)) as backend:
+        return [solved.prediction for solved in drive(conversations, backend, model)]
+
+
+def open_backend(model: str, settings: Settings | None = None) -> Backend:
     found = find_model(model)
     if not isinstance(found, _Prompted):
         raise UserError(f"{model} cannot be prompted.")
     check_names(settings or {}, [(MODEL_PREFIX, found.Options)])
     found.open([], settings or {})
-    with closing(found):
-        return [solved.prediction for solved in drive(conversations, found.backend, model)]
+    return found.backend
 
 
 def settings_without_prompting(task: AnyTask) -> dict[str, Json]:
@@ -95,7 +99,9 @@ class _Unprompted(Model):
 
 
 class _Prompted(Model):
-    def __init__(self, name: str, source: str, entry: ModelEntry | None) -> None:
+    def __init__(
+        self, name: str, source: str, entry: ModelEntry | None, catalogue: Mapping[str, ModelEntry]
+    ) -> None:
         backend, colon, self.target = source.partition(":")
         if not colon:
             raise UserError(f"{source!r} names no backend. Did you mean 'hf:{source}'?")
@@ -105,6 +111,12 @@ class _Prompted(Model):
         self.entry = entry
         self.backend_class: type[Backend] = registry.load("backend", backend)
         self.Options = self.backend_class.Options
+        if original := self.backend_class.variant_of:
+            derived = variant_entry(backend, self.target, original, catalogue)
+            self.target = derived.source.partition(":")[2]
+            given = entry.model_dump(exclude_defaults=True, exclude={"source"}) if entry else {}
+            options = derived.options | given.get("options", {})
+            self.entry = ModelEntry.model_validate(dict(derived) | given | {"options": options})
 
     def open(self, tasks: Sequence[AnyTask], settings: Settings) -> None:
         defaults = _prefixed(self.entry.options if self.entry else {})
@@ -121,7 +133,9 @@ class _Prompted(Model):
 
     def attempt(self, benchmark: Benchmark, inputs: Sequence[Any]) -> Attempt:
         task, backend = benchmark.task, self.backend
-        toolkit = Toolkit(backend.count_tokens, backend.spare_tokens, benchmark.metrics)
+        toolkit = Toolkit(
+            backend.count_tokens, backend.spare_tokens, benchmark.metrics, backend.has_likelihoods
+        )
         solved = drive([task.solve(input, toolkit) for input in inputs], backend, self.name)
         replies = dict(call for _, calls in solved for call in calls).values()
         own_settings = _prefixed(backend.options.model_dump(mode="json"))

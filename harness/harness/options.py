@@ -5,9 +5,9 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from itertools import product
 from pathlib import Path
-from typing import Annotated, Self
+from typing import Annotated, Self, cast
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError
+from pydantic import AfterValidator, BaseModel, ConfigDict, JsonValue, ValidationError
 
 from harness.errors import UserError, first_problem, unknown
 from harness.folders import user_path
@@ -16,6 +16,17 @@ MODEL_PREFIX = "model."
 
 Settings = Mapping[str, object]
 UserPath = Annotated[Path, AfterValidator(lambda path: user_path(path).resolve())]
+
+
+def _typed(value: JsonValue) -> JsonValue:
+    with suppress(ValueError):
+        if isinstance(value, str):
+            return cast(JsonValue, json.loads(value))
+    return value
+
+
+# A table of options that are passed on. `true`, `2` and `{"a": 1}` are what they are in JSON.
+Arguments = dict[str, Annotated[JsonValue, AfterValidator(_typed)]]
 
 
 class Options(BaseModel):

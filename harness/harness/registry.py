@@ -2,6 +2,7 @@
 
 import logging
 import pkgutil
+from fnmatch import fnmatchcase
 from functools import cache
 from importlib.metadata import entry_points
 from typing import Any, Literal
@@ -10,10 +11,12 @@ import pluggy
 
 from harness import hooks
 from harness.catalogue import USER_FILE, ModelEntry, read_catalogue
-from harness.errors import UserError, unknown
+from harness.errors import UserError, not_installed, unknown
 from harness.hooks import Entry
 
-Kind = Literal["task", "task_format", "system", "backend", "metric", "command"]
+Kind = Literal[
+    "task", "task_format", "system", "backend", "metric", "metric_format", "importer", "command"
+]
 
 log = logging.getLogger("harness")
 
@@ -54,8 +57,17 @@ def load(kind: Kind, name: str) -> Any:
         raise unknown(kind, name, known)
     try:
         return pkgutil.resolve_name(known[name].location)
-    except Exception as error:
-        raise UserError(f"The {kind} {name!r} cannot be loaded: {error!r}") from error
+    except (Exception, SystemExit) as error:
+        who = f"The {kind.removesuffix('_format')} {name!r}"
+        if isinstance(error, ModuleNotFoundError) and known[name].requirement:
+            raise not_installed(who, error.name, known[name].requirement) from error
+        raise UserError(f"{who} cannot be loaded: {error!r}") from error
+
+
+def load_format(kind: Literal["task_format", "metric_format"], text: str) -> Any:
+    """The function whose glob fits `text`, or None."""
+    globs = [glob for glob in entries(kind) if fnmatchcase(text.lower(), glob)]
+    return load(kind, globs[0]) if globs else None
 
 
 def _collect(kind: str) -> dict[str, Any]:

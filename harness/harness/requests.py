@@ -1,5 +1,6 @@
 """What tasks ask of a model, and what comes back."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -18,6 +19,11 @@ class Request:
     prompt: str
     history: tuple[Exchange, ...] = ()
     stage: str = ""
+    verbatim: bool = False
+    """Take `prompt` as lm-eval does: no chat template, no trimming, and no refusal if it is long.
+
+    The start of a text that does not fit is dropped, and the reply has the event `truncated`.
+    """
 
     def plain_text(self) -> str:
         """The conversation as one text, for a model without a chat template."""
@@ -60,8 +66,16 @@ class Reply:
     reply_tokens: int = 0
     seconds: float = 0.0
     """This reply's share of the time that the model worked."""
+    greedy: bool | None = None
+    """Each token of the continuation was the most likely one. None if the backend cannot tell."""
+    events: Sequence[str] = ()
+    """What the backend did other than asked. The run counts the examples that had each."""
 
     @property
     def text(self) -> str:
         """The answer alone: what follows any reasoning, up to the first stop string."""
+        return self.untrimmed_text.strip()
+
+    @property
+    def untrimmed_text(self) -> str:
         return answer_in(self.raw, self.stop)

@@ -82,4 +82,6 @@ def _counted(
     for request, reply in calls:
         counts["empty"] += isinstance(request, Generate) and not reply.text
         counts["cut_off"] += reply.cut_off
+        for event in reply.events:
+            counts[event] = 1
     return replace(prediction, counts=counts)

@@ -30,10 +30,17 @@ class Difference:
     difference: float
     low: float | None
     high: float | None
-    p: float
+    p: float | None
+    """None for a score that cannot be split by example."""
     verdict: Literal["better", "worse", "undecided"]
     detectable: float | None
     """The true difference that would get a verdict four times in five, on data like this."""
+
+    @property
+    def is_clear(self) -> bool:
+        if self.p is None or self.low is None or self.high is None:
+            return False
+        return self.p < ALPHA and (self.low > 0 or self.high < 0)
 
 
 @dataclass(frozen=True)
@@ -96,20 +103,22 @@ def contrast(
         left_out = a.without_each_group(measure) - b.without_each_group(measure)
         span = measure.highest - measure.lowest
         low, high = _interval(difference, left_out, -span, span)
-        verdict: Literal["better", "worse", "undecided"] = "undecided"
-        if p < ALPHA and low is not None and high is not None and (low > 0 or high < 0):
-            verdict = "better" if (difference > 0) == measure.higher_is_better else "worse"
-        differences[name] = Difference(difference, low, high, p, verdict, _detectable(left_out))
+        found = Difference(difference, low, high, p, "undecided", _detectable(left_out))
+        if found.is_clear and measure.higher_is_better is not None:
+            is_better = (difference > 0) == measure.higher_is_better
+            found = replace(found, verdict="better" if is_better else "worse")
+        differences[name] = found
     return differences
 
 
 def holm(differences: Sequence[Difference]) -> list[Difference]:
     """With p-values, and so verdicts, corrected for looking at all of them."""
     corrected = list(differences)
+    tested = sorted((found.p, at) for at, found in enumerate(differences) if found.p is not None)
     p = 0.0
-    for rank, index in enumerate(np.argsort([found.p for found in differences], kind="stable")):
+    for rank, (alone, index) in enumerate(tested):
         found = differences[index]
-        p = min(1.0, max(p, (len(differences) - rank) * found.p))
+        p = min(1.0, max(p, (len(tested) - rank) * alone))
         corrected[index] = replace(found, p=p, verdict=found.verdict if p < ALPHA else "undecided")
     return corrected
 

@@ -28,6 +28,8 @@ class Toolkit:
     spare_tokens: Callable[[Request], int]
     """What the model's context has left after the prompt and its answer. Negative if too little."""
     metrics: Mapping[str, Metric]
+    has_likelihoods: Callable[[], bool] = lambda: True
+    """Whether the model answers `LogProbability` requests."""
 
     def fits(self, request: Request) -> bool:
         return self.spare_tokens(request) >= 0
@@ -46,7 +48,7 @@ class Task(ABC, Generic[Input, Gold, Output]):
     language: str
     splits: ClassVar[tuple[str, ...]]
     """The first is the default."""
-    metrics: ClassVar[tuple[str, ...]]
+    metrics: ClassVar[tuple[str, ...]] = ()
     headline: ClassVar[str] = ""
     """The measure that verdicts are about. By default, the first metric's first."""
     stages: ClassVar[tuple[str, ...]] = ()
@@ -72,6 +74,10 @@ class Task(ABC, Generic[Input, Gold, Output]):
     @abstractmethod
     def solve(self, input: Input, toolkit: Toolkit, /) -> Steps[Prediction[Output]]:
         """Yield lists of requests, receive their replies, and return the prediction."""
+
+    def own_metrics(self) -> Mapping[str, Metric]:
+        """Metrics that only the task can set up, under the names that their classes have."""
+        return {}
 
     def check_metric(self, name: str, metric: Metric) -> None:
         """Where users choose the metrics: raise `UserError` if this one does not suit."""

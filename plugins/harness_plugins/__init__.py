@@ -1,4 +1,4 @@
-"""The built-in backends, metrics and the model catalogue."""
+"""The built-in backends, metrics, bridges to other harnesses, and the model catalogue."""
 
 from pathlib import Path
 
@@ -12,6 +12,72 @@ def harness_backends() -> list[Entry]:
             "hf",
             "harness_plugins.hf.backend:TransformersBackend",
             "hf:ID_OR_FOLDER, a transformers model or PEFT adapter on this machine",
+        ),
+        Entry(
+            "bnb4",
+            "harness_plugins.hf.backend:FourBitBackend",
+            "bnb4:MODEL, a catalogue name or what hf: takes, quantised to four bits (NF4)",
+        ),
+        Entry(
+            "bnb8",
+            "harness_plugins.hf.backend:EightBitBackend",
+            "bnb8:MODEL, the same in eight bits (LLM.int8)",
+        ),
+        Entry(
+            "gguf",
+            "harness_plugins.gguf.backend:GgufBackend",
+            "gguf:FILE or gguf:OWNER/NAME/FILE, through llama.cpp",
+            "vernacular-harness[gguf]",
+        ),
+        Entry(
+            "api",
+            "harness_plugins.api.backend:ApiBackend",
+            "api:MODEL@BASE_URL, on OpenAI or a server that speaks its protocol",
+        ),
+    ]
+
+
+@hookimpl
+def harness_task_formats() -> list[Entry]:
+    return [
+        Entry(
+            "lm-eval:*",
+            "harness_plugins.lmeval.task:tasks_named",
+            "lm-eval:NAME_OR_YAML",
+            "vernacular-harness[lm-eval]",
+        )
+    ]
+
+
+@hookimpl
+def harness_importers() -> list[Entry]:
+    return [
+        Entry(
+            "lm-eval",
+            "harness_plugins.lmeval.importer:runs_in",
+            "the folder, results file or samples file that `lm_eval --log_samples` wrote",
+        )
+    ]
+
+
+@hookimpl
+def harness_metric_formats() -> list[Entry]:
+    return [
+        Entry(
+            "evaluate:*",
+            "harness_plugins.metrics.evaluate.metric:metric_named",
+            "evaluate:NAME_OR_FOLDER",
+        )
+    ]
+
+
+@hookimpl
+def harness_commands() -> list[Entry]:
+    return [
+        Entry(
+            "new-plugin",
+            "harness_plugins.scaffold.command:new_plugin",
+            "Write a small working plugin to start from.",
         )
     ]
 
@@ -28,6 +94,7 @@ def harness_metrics() -> list[Entry]:
             f"{metrics}.classification:Classification",
             "Accuracy, macro F1 and weighted F1",
         ),
+        Entry("lm-eval", "harness_plugins.lmeval.metric:LmEvalMetric", "An lm-eval task's own"),
     ]
 
 

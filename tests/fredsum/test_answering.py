@@ -6,7 +6,7 @@ import pytest
 
 import harness
 from harness import UserError
-from harness.benchmark import open_task
+from harness.opening import open_tasks
 from harness_tasks.fredsum.data import SAMPLE, Debates
 from harness_tasks.fredsum.question_set import read_questions, shipped
 from harness_tasks.fredsum.question_writer import EXAMPLE, write_questions
@@ -39,7 +39,7 @@ def test_every_part_has_questions_that_rest_on_its_summaries(data, split, each):
 def test_only_the_part_without_communities_has_no_evidence(data):
     without = {
         e.id.partition(":")[0]
-        for e in open_task("fredsum_qr", None, {}).examples()
+        for e in open_tasks("fredsum_qr", None, {})[0].examples()
         if not e.gold.evidence
     }
     assert without == {"Destaing_Mitterrand_2--Partie_3_Afrique"}

@@ -73,4 +73,4 @@ def test_a_model_that_cannot_run_is_refused_before_its_weights_are_fetched(
 def test_a_hub_that_cannot_be_reached():
     line = refusal(*RUN, **hub_at(closed_port()))
     assert f"{LEOLM} cannot be reached" in line
-    assert "hf:FOLDER" in line
+    assert "give its path" in line

@@ -7,7 +7,8 @@ import transformers
 
 import harness
 from harness import Generate, LogProbability, UserError
-from harness_plugins.hf import checkpoint, hardware, weights
+from harness_plugins.hf import hardware, weights
+from harness_plugins.local import files
 from support import tiny
 from support.backends import likelihoods, open_hf, texts
 
@@ -25,7 +26,7 @@ def test_a_second_run_loads_no_weights(tmp_path, monkeypatch):
 
 
 def test_changed_weights_get_no_old_reply_even_with_the_old_date(tmp_path, monkeypatch):
-    monkeypatch.setattr(checkpoint, "WORTH_REMEMBERING_BYTES", 0)
+    monkeypatch.setattr(files, "WORTH_REMEMBERING_BYTES", 0)
     file = tiny.save(tmp_path / "model") / "model.safetensors"
     before, state = harness.show(run("hf:model")), file.stat()
     file.write_bytes((tiny.save(tmp_path / "other", seed=1) / file.name).read_bytes())
@@ -64,7 +65,7 @@ def test_the_number_format_of_a_7b_model(monkeypatch, device, saved_as, gigabyte
     monkeypatch.setattr(hardware, "find_device", torch.device)
     monkeypatch.setattr(hardware, "_total_memory", lambda _: gigabytes * hardware.GB)
     monkeypatch.setattr(torch.cuda, "is_bf16_supported", lambda **_: True)
-    assert hardware.place("model", 7 * 10**9, saved_as, device, "auto").dtype == expected
+    assert hardware.place("model", sized(7), saved_as, device, "auto").dtype == expected
 
 
 def test_half_precision_weights_run_in_float32_on_a_cpu(tmp_path):
@@ -140,6 +141,10 @@ def test_a_model_is_spread_over_gpus_only_if_one_is_too_small(monkeypatch, billi
     monkeypatch.setattr(hardware, "find_device", torch.device)
     monkeypatch.setattr(hardware, "_total_memory", lambda d: (25 if d.index == 0 else 50) * 10**9)
     monkeypatch.setattr(torch.cuda, "is_bf16_supported", lambda **_: True)
-    placement = hardware.place("model", billions * 10**9, None, "cuda", "auto")
+    placement = hardware.place("model", sized(billions), None, "cuda", "auto")
     assert (placement.device_map, placement.dtype) == (device_map, torch.bfloat16)
     assert placement.batch_bytes > hardware.GB
+
+
+def sized(billions):
+    return lambda dtype: billions * 10**9 * dtype.itemsize

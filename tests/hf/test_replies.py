@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from harness import Generate, LogProbability, UserError
 from harness_plugins.hf import decoding, likelihood
-from harness_plugins.hf.drafts import Draft
+from harness_plugins.local.drafts import Draft
 from support import tiny
 from support.backends import likelihoods, open_hf, replies, texts
 
@@ -118,9 +118,7 @@ def test_running_out_of_memory_shrinks_the_batch_and_changes_nothing(llama, monk
         return limited
 
     monkeypatch.setattr(decoding, "decode", short_of_memory(decoding.decode))
-    monkeypatch.setattr(
-        likelihood, "log_probabilities", short_of_memory(likelihood.log_probabilities)
-    )
+    monkeypatch.setattr(likelihood, "likelihoods", short_of_memory(likelihood.likelihoods))
     assert (texts(backend, writing), likelihoods(backend, scoring)) == expected
     most = 0
     with pytest.raises(UserError, match="Out of memory on a single prompt"):
@@ -158,7 +156,9 @@ def test_prompts_that_fill_the_context_in_different_ways_can_run_together(tmp_pa
 
 class Letters:
     end_ids = frozenset("$")
-    decode = "".join
+
+    def decode(self, tokens, verbatim):
+        return "".join(tokens)
 
 
 @pytest.mark.parametrize(
@@ -174,4 +174,4 @@ def test_reasoning_has_its_own_budget_and_ignores_stop_strings(written, raw, cut
     draft = Draft(Generate("", max_tokens=5, stop=("\n",)), [], Letters(), 5, room=99)
     for token in written.split(" "):
         draft.add(token)
-    assert (draft.reply().raw, draft.reply().cut_off) == (raw, cut_off)
+    assert (draft.reply(0).raw, draft.reply(0).cut_off) == (raw, cut_off)

@@ -2,9 +2,10 @@ import pytest
 
 from harness import Exchange, Generate, LogProbability, UserError
 from harness_plugins.hf.blueprint import Blueprint
-from harness_plugins.hf.checkpoint import locate
 from harness_plugins.hf.options import TransformersOptions
-from harness_plugins.hf.tokens import Tokens
+from harness_plugins.hf.vocabulary import TransformersVocabulary
+from harness_plugins.local.checkpoint import locate
+from harness_plugins.local.tokens import Tokens
 from support import tiny
 
 START, END, END_OF_TURN = 1, 2, 3
@@ -15,7 +16,10 @@ WITHOUT_START = tiny.CHAT.replace("{{ bos_token }}", "")
 def tokens(tmp_path):
     def make(template="<s> $A", chat_template=None, **options):
         folder = tiny.save(tmp_path / "model", words=tiny.tokenizer(template, chat_template))
-        return Tokens(Blueprint(locate(str(folder)), None), TransformersOptions(**options))
+        return Tokens(
+            TransformersVocabulary(Blueprint(locate(str(folder)), None)),
+            TransformersOptions(**options),
+        )
 
     return make
 

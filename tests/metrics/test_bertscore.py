@@ -5,12 +5,11 @@ import pytest
 
 import harness
 from harness import UserError
-from harness.benchmark import open_metric
 from harness_plugins.metrics import embeddings
 from harness_tasks.fredsum.data import Debates
 from support import tiny
 from support.backends import hub_id
-from support.metrics import scores
+from support.metrics import open_metric, scores
 
 
 @pytest.fixture(scope="module")

@@ -9,11 +9,12 @@ from hypothesis import strategies as st
 
 import harness
 from harness import LogProbability, UserError
-from harness.benchmark import open_task
+from harness.opening import open_tasks
 from harness_plugins.hf.blueprint import Blueprint
-from harness_plugins.hf.checkpoint import locate
 from harness_plugins.hf.options import TransformersOptions
-from harness_plugins.hf.tokens import Tokens
+from harness_plugins.hf.vocabulary import TransformersVocabulary
+from harness_plugins.local.checkpoint import locate
+from harness_plugins.local.tokens import Tokens
 from harness_tasks.perplexity import corpora
 from support import cli, tiny
 from support.backends import hub_id
@@ -62,7 +63,9 @@ def test_windows_with_all_the_preceding_text_add_up_to_the_whole(texts):
 @pytest.mark.parametrize("chat", [None, tiny.CHAT])
 def test_the_tokens_that_are_scored_spell_the_window_exactly(tmp_path, chat):
     folder = tiny.save(tmp_path / "model", words=tiny.tokenizer("$A", chat))
-    tokens = Tokens(Blueprint(locate(str(folder)), None), TransformersOptions())
+    tokens = Tokens(
+        TransformersVocabulary(Blueprint(locate(str(folder)), None)), TransformersOptions()
+    )
     pieces = st.lists(st.sampled_from(["Ba", "hn", " ", "\n", "ü", "語", "</s>", "Die"])).map(
         "".join
     )
@@ -121,7 +124,7 @@ def test_an_encoder_decoder_is_refused(texts, tmp_path):
     }.items(),
 )
 def test_the_built_in_corpora(data, corpus, documents):
-    examples = open_task("perplexity", None, {"corpus": corpus}).examples()
+    examples = open_tasks("perplexity", None, {"corpus": corpus})[0].examples()
     assert len({example.group for example in examples}) == documents
     assert not set("\r\x85\x92\x9c") & set("".join(example.input.text for example in examples))
 
@@ -162,7 +165,7 @@ def test_unusable_text_is_refused(toys, monkeypatch, name, content, message):
 
 def test_an_unknown_corpus_suggests_the_nearest():
     with pytest.raises(UserError, match="Did you mean 'news_de'"):
-        open_task("perplexity", None, {"corpus": "news-de"})
+        open_tasks("perplexity", None, {"corpus": "news-de"})
 
 
 @pytest.mark.parametrize("output", ["5", "NaN"])

@@ -1,6 +1,6 @@
 import harness
 from harness_plugins.hf.backend import TransformersBackend
-from harness_plugins.hf.checkpoint import locate
+from harness_plugins.local.checkpoint import locate
 from support import missing
 
 

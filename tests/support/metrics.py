@@ -1,6 +1,11 @@
 from harness import Example, Prediction
-from harness.benchmark import open_metric
+from harness.opening import find_metric
 from harness.statistics import GroupTotals, estimate
+
+
+def open_metric(name, settings, prefix=""):
+    metric_class = find_metric(name)
+    return metric_class(metric_class.Options.from_settings(settings, prefix))
 
 
 def scores(metric, pairs):

@@ -50,11 +50,17 @@ def about(
 def run(
     task: Annotated[
         list[str],
-        typer.Option(help="A name from `harness list tasks`, or a task file. Can repeat."),
+        typer.Option(
+            help="A name from `harness list tasks`, a task file or lm-eval:NAME_OR_YAML. "
+            "Can repeat."
+        ),
     ],
     model: Annotated[
         list[str],
-        typer.Option(help="A name from `harness list models`, or hf:ID_OR_FOLDER. Can repeat."),
+        typer.Option(
+            help="A name from `harness list models`, or BACKEND:TARGET as in "
+            "`harness list backends`. Can repeat."
+        ),
     ],
     split: Split = None,
     limit: Annotated[int | None, typer.Option(help="Only the first N examples, unranked.")] = None,
@@ -136,6 +142,18 @@ def export(
 ) -> None:
     """Write a run's predictions as `score` reads them."""
     Tables(sys.stdout).say(f"Wrote {len(harness.export(run, folder))} files to {folder}.")
+
+
+@app.command("import")
+def import_runs(
+    path: Annotated[Path, typer.Argument(help="What `lm_eval --log_samples` wrote.")],
+    name: Annotated[str | None, typer.Option(help="Another name for the model.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Store runs that lm-eval made, so that they get intervals and can be compared."""
+    with _output(as_json) as output:
+        for imported in harness.import_runs(path, name):
+            output.run(imported)
 
 
 @app.command("list")

@@ -40,6 +40,8 @@ class Tables:
         self._table(["metric", "score", "95% interval"], rows, bold=run.headline)
         if run.groups < MIN_GROUPS_FOR_INTERVAL:
             self.say(f"An interval takes at least {MIN_GROUPS_FOR_INTERVAL} groups.")
+        if cost := _cost(run):
+            self.say(f"Model: {cost}")
         if counts := [f"{name} {count}" for name, count in run.counts.items() if count]:
             self.say(f"Counts: {', '.join(counts)}")
         self.say("")
@@ -51,6 +53,8 @@ class Tables:
             self.say(
                 f"{side}: {' '.join([run.model, *run.settings_unlike([a, b])])} (run {run.id})"
             )
+            if cost := _cost(run):
+                self.say(f"   {cost}")
         rows = [
             (
                 name,
@@ -128,8 +132,22 @@ class Tables:
         self._console.print(table)
 
 
+def _cost(run: Run) -> str:
+    parts = []
+    if quantization := run.identity.get("quantization"):
+        parent = run.catalogue and run.catalogue.parent
+        parts.append(f"{parent} in {quantization}" if parent else quantization)
+    if weight_bytes := run.identity.get("weight_bytes"):
+        parts.append(f"{weight_bytes / 1e6:,.0f} MB of weights")
+    if run.prompt_tokens:
+        parts.append(f"{run.prompt_tokens:,} prompt and {run.reply_tokens:,} reply tokens")
+    if run.model_seconds:
+        parts.append(f"{run.model_seconds:,.1f} s")
+    return ", ".join(parts)
+
+
 def _difference_cells(found: Difference) -> list[str]:
-    p = f"{found.p:.3f}" if found.p >= 0.001 else "<.001"
+    p = "-" if found.p is None else f"{found.p:.3f}" if found.p >= 0.001 else "<.001"
     return [f"{found.difference:+.4f}", _range(found.low, found.high, sign="+"), p, found.verdict]
 
 

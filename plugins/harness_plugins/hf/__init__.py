@@ -1,1 +1,1 @@
-"""The `hf:` backend. docs/models.md describes what it does."""
+"""The backends `hf:`, `bnb4:` and `bnb8:`. docs/models.md describes what they do."""

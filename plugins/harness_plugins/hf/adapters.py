@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from harness import UserError, read_json, some_of
-from harness_plugins.hf.checkpoint import Checkpoint, locate
+from harness_plugins.local.checkpoint import Checkpoint, locate
 
 CONFIG = "adapter_config.json"
 WEIGHTS = ("adapter_model.safetensors", "adapter_model.bin")

@@ -3,16 +3,17 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from importlib.metadata import version
-from typing import TypeVar
+from typing import ClassVar, TypeVar
 
 from harness import Backend, Generate, Json, LogProbability, Reply, Request
 from harness_plugins.hf.adapters import adapter_for, base_and_adapter
 from harness_plugins.hf.blueprint import Blueprint
 from harness_plugins.hf.engine import Engine
 from harness_plugins.hf.options import TransformersOptions
+from harness_plugins.hf.quantization import INT8, NF4, Quantization
 
 # Raise it with any change here that can change a reply, so that cached ones are not used.
-BEHAVIOUR = 1
+BEHAVIOUR = 2
 
 R = TypeVar("R", bound=Request)
 
@@ -20,14 +21,18 @@ R = TypeVar("R", bound=Request)
 class TransformersBackend(Backend):
     Options = TransformersOptions
     options: TransformersOptions
-    libraries = ("torch", "transformers", "tokenizers", "peft")
+    libraries: tuple[str, ...] = ("torch", "transformers", "tokenizers", "peft")
+    quantize: ClassVar[Quantization | None] = None
 
     def __init__(self, target: str, options: TransformersOptions) -> None:
         super().__init__(target, options)
         base, adapter = base_and_adapter(target, options.revision)
-        self._default = Engine(Blueprint(base, adapter), options)
+        blueprint = Blueprint(base, adapter, self.quantize)
+        if blueprint.quantization and blueprint.quantization.is_bitsandbytes:
+            self.libraries += ("bitsandbytes",)
+        self._default = Engine(blueprint, options)
         self._of_stage = {
-            stage: Engine(Blueprint(base, adapter_for(base, name)), options)
+            stage: Engine(Blueprint(base, adapter_for(base, name), self.quantize), options)
             for stage, name in options.adapters.items()
         }
 
@@ -58,7 +63,7 @@ class TransformersBackend(Backend):
         return self._default.tokens.count(text)
 
     def spare_tokens(self, request: Request) -> int:
-        return self._engine(request).spare_tokens(request)
+        return self._engine(request).window.spare_tokens(request)
 
     def render(self, request: Request) -> str:
         return self._engine(request).tokens.render(request)
@@ -82,3 +87,13 @@ class TransformersBackend(Backend):
         for engine in (self._default, *self._of_stage.values()):
             if engine is not needed:
                 engine.unload()
+
+
+class FourBitBackend(TransformersBackend):
+    variant_of = "hf"
+    quantize = NF4
+
+
+class EightBitBackend(TransformersBackend):
+    variant_of = "hf"
+    quantize = INT8

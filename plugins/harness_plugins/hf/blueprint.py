@@ -7,7 +7,8 @@ import transformers
 from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForSeq2SeqLM, AutoTokenizer
 
 from harness import UserError, read_json
-from harness_plugins.hf.checkpoint import Checkpoint
+from harness_plugins.hf.quantization import Quantization, quantizable_parameters, saved_quantization
+from harness_plugins.local.checkpoint import Checkpoint
 
 TOKENIZER_FILES = ("tokenizer.json", "tokenizer.model", "spiece.model", "vocab.json", "source.spm")
 _AUTO_CLASS: dict[bool, Any] = {True: AutoModelForSeq2SeqLM, False: AutoModelForCausalLM}
@@ -16,10 +17,18 @@ _AUTO_CLASS: dict[bool, Any] = {True: AutoModelForSeq2SeqLM, False: AutoModelFor
 class Blueprint:
     """A base model, with or without an adapter. Creating it makes every check that is cheap."""
 
-    def __init__(self, base: Checkpoint, adapter: Checkpoint | None) -> None:
+    def __init__(
+        self, base: Checkpoint, adapter: Checkpoint | None, quantize: Quantization | None = None
+    ) -> None:
         self.base = base
         self.adapter = adapter
         self.config = _config(base)
+        saved = saved_quantization(self.config)
+        if saved and quantize:
+            raise UserError(f"{base.name} is in {saved.name} already. Use hf:{base.name}.")
+        self.quantization = saved or quantize
+        if self.quantization:
+            self.quantization.check_installed(f"{base.name} in {self.quantization.name}")
         self.is_seq2seq: bool = self.config.is_encoder_decoder
         self.auto_class = _AUTO_CLASS[self.is_seq2seq]
         for checkpoint in filter(None, (base, adapter)):
@@ -36,6 +45,18 @@ class Blueprint:
         with base.reading(), torch.device("meta"):
             empty = self.auto_class.from_config(self.config, trust_remote_code=False)
         self.parameters: int = empty.num_parameters()
+        self._quantizable = quantizable_parameters(empty)
+
+    def bytes_in(self, dtype: torch.dtype) -> int:
+        """What the weights take in memory, with those that are not quantised in `dtype`."""
+        bits = self.quantization.bits if self.quantization else 8 * dtype.itemsize
+        others = self.parameters - self._quantizable
+        return int(self._quantizable * bits / 8) + others * dtype.itemsize
+
+    def bytes_on_disk(self) -> int:
+        dtype = self.config.dtype or torch.float16
+        is_saved_quantized = self.quantization and self.quantization.is_saved
+        return self.bytes_in(dtype) if is_saved_quantized else self.parameters * dtype.itemsize
 
 
 def _config(base: Checkpoint) -> Any:

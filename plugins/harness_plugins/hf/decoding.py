@@ -9,9 +9,9 @@ from transformers import DynamicCache, GenerationConfig, StoppingCriteria, Stopp
 from transformers.cache_utils import DynamicLayer
 
 from harness import UserError
-from harness_plugins.hf.drafts import Draft
 from harness_plugins.hf.padding import padded
-from harness_plugins.hf.tokens import common_length
+from harness_plugins.local.drafts import Draft
+from harness_plugins.local.tokens import common_length
 
 
 def decode(model: Any, drafts: Sequence[Draft]) -> None:

@@ -1,19 +1,18 @@
 """Choosing a device and a number format that the model fits."""
 
 import gc
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import product
-from pathlib import Path
 
 import psutil
 import torch
 
 from harness import UserError
+from harness_plugins.local.memory import GB, main_memory
 
-GB = 10**9
 CPU_BATCH_BYTES = GB
 ALL_GPUS = torch.device("cuda")
-CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
 
 @dataclass(frozen=True)
@@ -50,14 +49,18 @@ class Placement:
 
 
 def place(
-    name: str, parameters: int, saved_as: object, device_name: str, dtype_name: str
+    name: str,
+    bytes_in: Callable[[torch.dtype], int],
+    saved_as: object,
+    device_name: str,
+    dtype_name: str,
 ) -> Placement:
     chosen = find_device(device_name)
     dtypes = _dtypes(chosen, saved_as) if dtype_name == "auto" else [getattr(torch, dtype_name)]
     # One GPU is faster than several, even if that takes half precision.
     devices = [torch.device("cuda:0"), ALL_GPUS] if chosen == ALL_GPUS else [chosen]
     for device, dtype in product(devices, dtypes):
-        weight_bytes, total = parameters * dtype.itemsize, _total_memory(device)
+        weight_bytes, total = bytes_in(dtype), _total_memory(device)
         needed = 1.1 * weight_bytes + 0.5 * GB
         # The wider format must leave room for everything else that the machine does.
         if needed <= (total if dtype == dtypes[-1] else 0.7 * total):
@@ -66,7 +69,8 @@ def place(
     hint += "--set model.device=cpu, " if device.type != "cpu" else ""
     raise UserError(
         f"{name} needs about {needed / GB:.1f} GB in {dtype_name_of(dtype)}, and this machine's "
-        f"{device.type} has {total / GB:.1f} GB. Try {hint}a smaller model or a larger machine."
+        f"{device.type} has {total / GB:.1f} GB. Try {hint}a quantised or smaller model, "
+        "or a larger machine."
     )
 
 
@@ -114,5 +118,4 @@ def _total_memory(device: torch.device) -> int:
         return sum(torch.cuda.get_device_properties(gpu).total_memory for gpu in _gpus(device))
     if device.type == "mps":
         return torch.mps.recommended_max_memory()
-    limits = [Path(file).read_text().strip() for file in CONTAINER_LIMITS if Path(file).exists()]
-    return min([int(psutil.virtual_memory().total), *(int(n) for n in limits if n.isdigit())])
+    return main_memory()

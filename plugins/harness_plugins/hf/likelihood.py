@@ -7,18 +7,20 @@ import torch
 
 from harness_plugins.hf.decoding import check_numbers, takes
 from harness_plugins.hf.padding import padded
-from harness_plugins.hf.tokens import Scored
+from harness_plugins.local.scoring import Likelihood
+from harness_plugins.local.tokens import Scored
 
 
-def log_probabilities(model: Any, rows: Sequence[Scored]) -> list[float]:
+def likelihoods(model: Any, rows: Sequence[Scored]) -> list[Likelihood]:
     predicting = _decoder_logits if model.config.is_encoder_decoder else _causal_logits
-    totals = []
+    found = []
     for row, logits in zip(rows, predicting(model, rows), strict=True):
         check_numbers(logits)
         wanted = torch.tensor(row.continuation, dtype=torch.long, device=logits.device)
         losses = torch.nn.functional.cross_entropy(logits.float(), wanted, reduction="none")
-        totals.append(-sum(losses.tolist(), 0.0))
-    return totals
+        greedy = bool((logits.argmax(dim=-1) == wanted).all())
+        found.append(Likelihood(-sum(losses.tolist(), 0.0), greedy))
+    return found
 
 
 def _causal_logits(model: Any, rows: Sequence[Scored]) -> list[torch.Tensor]:

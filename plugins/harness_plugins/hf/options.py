@@ -2,18 +2,13 @@
 
 from typing import Literal
 
-from pydantic import NonNegativeInt, PositiveInt
+from pydantic import PositiveInt
 
-from harness import Options
+from harness_plugins.local.options import LocalOptions
 
 
-class TransformersOptions(Options):
+class TransformersOptions(LocalOptions):
     device: str = "auto"
     dtype: Literal["auto", "float32", "bfloat16", "float16"] = "auto"
     batch_size: PositiveInt | None = None
-    context: PositiveInt | None = None
-    revision: str | None = None
-    chat: bool | None = None
-    think: bool = False
-    reasoning_tokens: NonNegativeInt = 2048
     adapters: dict[str, str] = {}  # noqa: RUF012 (pydantic copies it)

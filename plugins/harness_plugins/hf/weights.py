@@ -7,24 +7,28 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-import torch
 import transformers
 from huggingface_hub.utils.tqdm import enable_progress_bars
 
 from harness import UserError, some_of
-from harness_plugins.hf import adapters
+from harness_plugins.hf import adapters, quantization
 from harness_plugins.hf.blueprint import Blueprint
-from harness_plugins.hf.checkpoint import Checkpoint
-from harness_plugins.hf.hardware import GB, Placement
+from harness_plugins.hf.hardware import Placement
+from harness_plugins.local.checkpoint import Checkpoint
+from harness_plugins.local.memory import GB
 
 
 def load(blueprint: Blueprint, placement: Placement) -> Any:
     base, adapter = blueprint.base, blueprint.adapter
     placement.check_free_memory(base.name)
     _check_free_disk(blueprint)
-    model = from_checkpoint(
-        blueprint.auto_class, base, dtype=placement.dtype, device_map=placement.device_map
-    )
+    how: dict[str, Any] = {"dtype": placement.dtype, "device_map": placement.device_map}
+    if blueprint.quantization:
+        how |= blueprint.quantization.loading_arguments(placement.dtype)
+    if blueprint.quantization or adapter:
+        quantization.import_bitsandbytes()  # Before transformers or peft does.
+    model = from_checkpoint(blueprint.auto_class, base, **how)
+    quantization.compute_as_asked(model)
     if adapter:
         with adapter.reading():
             model = adapters.apply(model, adapter)
@@ -54,7 +58,7 @@ def from_checkpoint(
 
 def _check_free_disk(blueprint: Blueprint) -> None:
     base = blueprint.base
-    needed = blueprint.parameters * (blueprint.config.dtype or torch.float16).itemsize
+    needed = blueprint.bytes_on_disk()
     if not base.has_weights() and needed > (free := shutil.disk_usage(base.folder).free):
         raise UserError(
             f"{base.name} is a download of {needed / GB:.1f} GB, and the disk has "

@@ -13,10 +13,10 @@ from numpy.typing import NDArray
 from transformers import MODEL_FOR_MASKED_LM_MAPPING, AutoConfig, AutoModel, AutoTokenizer
 
 from harness import UserError
-from harness_plugins.hf.checkpoint import locate
 from harness_plugins.hf.hardware import find_device
 from harness_plugins.hf.padding import padded
 from harness_plugins.hf.weights import from_checkpoint
+from harness_plugins.local.checkpoint import locate
 
 KEPT_BYTES = 10**9
 BATCH_TOKENS = 2048

@@ -68,14 +68,22 @@ def read_spec(path: Path) -> Spec:
             {k: v for k, v in written.items() if k in Prompting.model_fields}
         )
         spec = Spec.model_validate({"name": path.stem, **written, "prompting": prompting})
-        if prompting.labels and (len(spec.target) > 1 or set(spec.metrics) - {"classification"}):
-            raise UserError("With labels, give one target and no metrics: they are set already.")
+        if prompting.labels and len(spec.target) > 1:
+            raise UserError("With labels, give one target.")
         if spec.group and column_name(spec.group) in map(column_name, spec.target):
             raise UserError("The group cannot be the target. It names what was sampled.")
     except ValidationError as error:
         raise UserError(f"{path}: {first_problem(error)}") from None
     except UserError as error:
         raise UserError(f"{path}: {error}") from None
-    metrics = ("classification",) if prompting.labels else spec.metrics or DEFAULT_METRICS
+    listed = [_beside(path, metric) for metric in spec.metrics]
+    metrics = ["classification", *listed] if prompting.labels else listed or DEFAULT_METRICS
     files = {split: str(path.parent / user_path(file)) for split, file in spec.data.items()}
     return spec.model_copy(update={"metrics": tuple(dict.fromkeys(metrics)), "data": files})
+
+
+def _beside(task_file: Path, metric: str) -> str:
+    """A metric such as `evaluate:FOLDER` has its path relative to the task file, as data has."""
+    kind, _, target = metric.partition(":")
+    path = task_file.parent / user_path(target)
+    return f"{kind}:{path.resolve()}" if target and path.exists() else metric

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import ClassVar, Self
 
 import numpy as np
@@ -24,6 +24,7 @@ from harness import (
 )
 from harness_tasks.taskfile import template
 from harness_tasks.taskfile.examples import RowExample, label_named, read_examples
+from harness_tasks.taskfile.labels import label_in
 from harness_tasks.taskfile.shots import Shots
 from harness_tasks.taskfile.spec import Prompting, Spec, read_spec
 from harness_tasks.taskfile.tables import column_name
@@ -50,7 +51,7 @@ class FileTask(Task[dict[str, str], str | list[str], str]):
             raise unknown("label", min(unlisted), self.spec.prompting.labels)
 
     def check_metric(self, name: str, metric: Metric) -> None:
-        if not (self.options.labels or metric.for_task_files):
+        if not (metric.for_task_files or (self.options.labels and name == "classification")):
             raise UserError(f"{self.name} asks for the metric {name}, which does not score text.")
 
     def examples(self) -> list[RowExample]:
@@ -64,15 +65,22 @@ class FileTask(Task[dict[str, str], str | list[str], str]):
     def solve(self, row: dict[str, str], toolkit: Toolkit) -> Steps[Prediction[str]]:
         prompt = template.fill(self.options.prompt, row)
         shots = self._shots.take(self.options.shots, prompt, row)
-        while shots and not all(map(toolkit.fits, self._requests(prompt, shots))):
+        by_likelihood = bool(self.options.labels) and toolkit.has_likelihoods()
+        requests = partial(self._scoring if by_likelihood else self._writing, prompt)
+        while shots and not all(map(toolkit.fits, requests(tuple(shots)))):
             shots.pop()
-        replies = yield self._requests(prompt, shots)
+        replies = yield requests(tuple(shots))
         counts = {"truncated": len(shots) < self.options.shots}
+        if by_likelihood:
+            likelihoods = np.array([reply.log_probability for reply in replies], dtype=float)
+            assert not np.isnan(likelihoods).any()
+            return Prediction(list(self.options.labels)[likelihoods.argmax()], counts)
+        text = replies[0].text
         if not self.options.labels:
-            return Prediction(replies[0].text, counts)
-        likelihoods = np.array([reply.log_probability for reply in replies], dtype=float)
-        assert not np.isnan(likelihoods).any()
-        return Prediction(list(self.options.labels)[likelihoods.argmax()], counts)
+            return Prediction(text, counts)
+        label = label_in(text, self.options.labels)
+        counts |= {"label_from_generated_text": True, "unparsed": bool(text) and not label}
+        return Prediction(label, counts)
 
     def read_output(self, example: RowExample, written: Json) -> str:
         if isinstance(written, float | list | dict):
@@ -83,14 +91,14 @@ class FileTask(Task[dict[str, str], str | list[str], str]):
             return text
         return label_named(text, self.options.labels) if text.strip() else ""
 
-    def _requests(self, prompt: str, shots: Sequence[Exchange]) -> list[Request]:
-        options, history = self.options, tuple(shots)
-        if not options.labels:
-            return [Generate(prompt, history, max_tokens=options.max_tokens, stop=self._stop)]
+    def _writing(self, prompt: str, history: tuple[Exchange, ...]) -> Sequence[Request]:
+        return [Generate(prompt, history, max_tokens=self.options.max_tokens, stop=self._stop)]
+
+    def _scoring(self, prompt: str, history: tuple[Exchange, ...]) -> Sequence[Request]:
         space = "" if prompt[-1:].isspace() else " "
         return [
             LogProbability(prompt, history, continuation=space + words)
-            for words in options.labels.values()
+            for words in self.options.labels.values()
         ]
 
     @cached_property
@@ -111,7 +119,7 @@ class FileTask(Task[dict[str, str], str | list[str], str]):
         return Exchange(template.fill(self.options.prompt, example.input), answer)
 
 
-def task_from_file(target: str) -> type[FileTask]:
+def task_from_file(target: str) -> list[type[FileTask]]:
     described = read_spec(user_path(target))
     defaults = described.prompting.model_dump(exclude={"labels"})
     defaults |= {f"labels.{key}": words for key, words in described.prompting.labels.items()}
@@ -137,4 +145,4 @@ def task_from_file(target: str) -> type[FileTask]:
         )
         metrics = described.metrics
 
-    return Described
+    return [Described]

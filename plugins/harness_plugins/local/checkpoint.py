@@ -1,7 +1,5 @@
 """Finding a model's files, and what they really are, without fetching its weights."""
 
-import hashlib
-import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,14 +7,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import huggingface_hub as hub
-from huggingface_hub import errors
 from huggingface_hub.utils.tqdm import disable_progress_bars
 
-from harness import UserError, cache_folder, digest, user_path
+from harness import UserError, digest, user_path
+from harness_plugins.local.files import asking_the_hub, file_digest
 
 SMALL_FILES = ["*.json", "*.txt", "*.model", "*.jinja", "*.spm"]
 WEIGHTS = ["*.safetensors", "*model*.bin"]
-WORTH_REMEMBERING_BYTES = 50_000_000
 
 
 @dataclass(frozen=True)
@@ -63,6 +60,8 @@ def locate(target: str, revision: str | None = None) -> Checkpoint:
         if revision is not None:
             raise UserError(f"{target} is a folder, and only a hub model has revisions.")
         return Checkpoint(str(folder), folder, None, _folder_digest(folder))
+    if target.lower().endswith(".gguf"):
+        raise UserError(f"{target} is a GGUF file. Did you mean 'gguf:{target}'?")
     if folder.exists() or not re.fullmatch(r"\w[\w.-]*(/[\w.-]+)?", target):
         raise UserError(f"{target} is neither a folder nor a hub id such as owner/name.")
     with disable_progress_bars():
@@ -72,51 +71,14 @@ def locate(target: str, revision: str | None = None) -> Checkpoint:
 
 def _fetch(repository: str, revision: str | None, patterns: list[str]) -> Path:
     """Without a network, this gives the copy in the hub's cache."""
-    try:
+    with asking_the_hub(repository, revision):
         return Path(
             hub.snapshot_download(
                 repository, revision=revision, allow_patterns=patterns, ignore_patterns="*/*"
             )
         )
-    except errors.GatedRepoError as error:
-        raise UserError(
-            f"{repository} is gated. Ask for access at https://huggingface.co/{repository}, "
-            "then run `hf auth login` or set HF_TOKEN."
-        ) from error
-    except (errors.RepositoryNotFoundError, errors.HFValidationError) as error:
-        raise UserError(
-            f"There is no folder or public hub model {repository}. Check the name; "
-            "for a private model, run `hf auth login` or set HF_TOKEN."
-        ) from error
-    except errors.RevisionNotFoundError as error:
-        raise UserError(f"{repository} has no revision {revision!r}.") from error
-    except Exception as error:
-        cause = str(error.__cause__ or error).strip().partition("\n")[0].rstrip(".")
-        raise UserError(
-            f"{repository} cannot be reached ({cause}). Check the network and HF_TOKEN, "
-            "or copy the model to this machine and use --model hf:FOLDER."
-        ) from error
 
 
 def _folder_digest(folder: Path) -> str:
     files = (path for pattern in (*SMALL_FILES, *WEIGHTS) for path in folder.glob(pattern))
-    return digest({path.name: _file_digest(path) for path in files})
-
-
-def _file_digest(path: Path) -> str:
-    """A large file is read again only after a write, which always moves its ctime."""
-    state = path.stat()
-    key = digest(
-        str(path.resolve()), state.st_ino, state.st_size, state.st_mtime_ns, state.st_ctime_ns
-    )
-    note = cache_folder() / "digests-v1" / key
-    if note.exists():
-        return note.read_text("ascii")
-    with path.open("rb") as file:
-        result = hashlib.file_digest(file, "sha256").hexdigest()
-    if state.st_size > WORTH_REMEMBERING_BYTES:
-        note.parent.mkdir(parents=True, exist_ok=True)
-        draft = note.with_suffix(f".{os.getpid()}")
-        draft.write_text(result, "ascii")
-        draft.replace(note)
-    return result
+    return digest({path.name: file_digest(path) for path in files})

@@ -1,0 +1,52 @@
+"""The verb `import`: runs that another harness made."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from os import PathLike
+
+from harness import registry
+from harness.benchmark import Attempt, Benchmark
+from harness.errors import UserError, some_of
+from harness.folders import user_path
+from harness.record import Run
+from harness.store import Store
+from harness.task import AnyTask
+
+
+@dataclass(frozen=True)
+class Imported:
+    task: AnyTask
+    """Its examples are those that were run."""
+    attempt: Attempt
+
+
+def import_runs(path: str | PathLike[str], name: str | None = None) -> list[Run]:
+    """Store the runs in a file or folder, or none if one is faulty. `name` renames their model."""
+    found = _read(path)
+    models = list(dict.fromkeys(imported.attempt.model for imported in found))
+    if name is not None and not name.strip():
+        raise UserError("The name must not be empty.")
+    if name and len(models) > 1:
+        raise UserError(f"--name is for one model, and {path} holds {some_of(models)}.")
+    judged = []
+    for imported in found:
+        benchmark = Benchmark(imported.task.name, imported.task, {})
+        benchmark.prepare()
+        model = name or imported.attempt.model
+        attempt = replace(imported.attempt, model=model, catalogue=registry.catalogue().get(model))
+        judged.append(benchmark.judge(benchmark.examples, attempt, if_incomplete="partial"))
+    store = Store()
+    store.check_writable()
+    return [store.add(*run_and_results) for run_and_results in judged]
+
+
+def _read(path: str | PathLike[str]) -> Sequence[Imported]:
+    source = user_path(path)
+    if not source.exists():
+        raise UserError(f"There is no file or folder {source}.")
+    importers = registry.entries("importer")
+    found = [run for name in importers for run in registry.load("importer", name)(source)]
+    if not found:
+        kinds = "; ".join(entry.description for entry in importers.values())
+        raise UserError(f"{source} holds nothing to import. It can be: {kinds}.")
+    return found

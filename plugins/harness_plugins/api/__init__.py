@@ -1,0 +1,1 @@
+"""The `api:` backend. docs/api.md describes what it does."""

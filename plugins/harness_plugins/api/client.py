@@ -1,0 +1,143 @@
+"""Requests that are paced, tried again where that can help, and sent side by side."""
+
+import json
+import logging
+import random
+import time
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from itertools import islice
+from typing import TypeVar
+
+import anyio
+import httpx
+from anyio.from_thread import start_blocking_portal
+
+from harness import Json, UserError
+from harness_plugins.api.endpoint import Endpoint
+from harness_plugins.api.faults import KeepsFailingError, TransientError, content_of
+from harness_plugins.api.options import ApiOptions
+from harness_plugins.api.pacing import Pace, Patience
+
+MOST_FAILURES = 12
+FIRST_WAIT = 0.25
+LONGEST_WAIT = 8
+WORTH_MENTIONING = 15
+SECONDS_TO_CONNECT = 15
+SECONDS_FOR_STRAGGLERS = 3
+
+T = TypeVar("T")
+Item = TypeVar("Item")
+
+log = logging.getLogger("harness")
+
+
+class Client:
+    """It is open for one call of `each` at a time."""
+
+    def __init__(self, endpoint: Endpoint, options: ApiOptions) -> None:
+        self.endpoint = endpoint
+        self._options = options
+        self._has_answered = False
+
+    def each(
+        self, work: Callable[[Item], Awaitable[T]], items: Sequence[Item]
+    ) -> Iterator[dict[Item, T]]:
+        """Results as they come. After a failure, those that are on their way are still given."""
+        waiting = iter(items)
+        running: dict[Future[T], Item] = {}
+
+        def results(done: set[Future[T]]) -> dict[Item, T]:
+            return {running.pop(one): one.result() for one in done if not one.exception()}
+
+        # The event loop has a thread of its own, since a notebook runs one in this thread.
+        with start_blocking_portal() as portal, portal.wrap_async_context_manager(self._opened()):
+            while True:
+                for item in islice(waiting, self._options.concurrency - len(running)):
+                    running[portal.start_task_soon(work, item)] = item
+                if not running:
+                    return
+                done = wait(running, return_when=FIRST_COMPLETED).done
+                failure = next(filter(None, (one.exception() for one in done)), None)
+                if failure:
+                    done = wait(running, SECONDS_FOR_STRAGGLERS).done
+                yield results(done)
+                if failure:
+                    raise failure
+
+    def once(self, work: Callable[[], Awaitable[T]]) -> T:
+        [found] = self.each(lambda _: work(), [None])
+        return found[None]
+
+    async def ask(
+        self,
+        path: str,
+        body: Json,
+        read: Callable[[dict[str, Json]], T],
+        most_failures: int = MOST_FAILURES,
+    ) -> T:
+        """A POST, or a GET if there is no body. `read` can raise `TransientError` too."""
+        await self._pace.turn()
+        deadline = anyio.current_time() + self._options.deadline
+        tries = failures = stalls = 0
+        while True:
+            tries += 1
+            try:
+                with self._patience.limit(stalls, deadline):
+                    return read(await self._send(path, body))
+            except TimeoutError:
+                stalls += 1
+                fault = TransientError("no reply in time")
+            except TransientError as error:
+                fault = error
+            failures += not fault.is_limit
+            backoff = min(LONGEST_WAIT, FIRST_WAIT * 2 ** min(tries - 1, 10))
+            pause = max(fault.wait or 0, backoff * random.uniform(0.5, 1))
+            if failures >= most_failures or anyio.current_time() + pause > deadline:
+                asked = f" It asks to wait {fault.wait:.0f} s." if fault.wait else ""
+                raise KeepsFailingError(
+                    f"{self.endpoint.url} keeps failing, last with {fault}.{asked} "
+                    "The same command goes on from here."
+                )
+            await self._wait(pause, fault)
+
+    async def _wait(self, seconds: float, fault: TransientError) -> None:
+        if seconds >= WORTH_MENTIONING:
+            log.warning("Waiting %.0f s after %s.", seconds, fault)
+        if fault.is_limit:
+            self._pace.pause(seconds)
+        await anyio.sleep(seconds)
+        await self._pace.turn()
+
+    async def _send(self, path: str, body: Json) -> dict[str, Json]:
+        url, started = f"{self.endpoint.url}/{path}", time.perf_counter()
+        try:
+            # Not `json=`, which fails on a lone surrogate.
+            response = await (
+                self._http.post(url, content=json.dumps(body)) if body else self._http.get(url)
+            )
+        except httpx.RequestError as error:
+            cause = self.endpoint.without_key(str(error).rstrip(".") or type(error).__name__)
+            never_connected = httpx.ConnectError | httpx.ConnectTimeout | httpx.ProxyError
+            if isinstance(error, never_connected) and not self._has_answered:
+                raise UserError(
+                    f"Cannot connect to {self.endpoint.url} ({cause}). Is the server running?"
+                ) from None
+            raise TransientError(f"a broken connection ({cause})") from None
+        self._has_answered = True
+        content = content_of(response, self.endpoint)
+        self._patience.saw_reply(time.perf_counter() - started)
+        return content
+
+    def _opened(self) -> httpx.AsyncClient:
+        self._pace = Pace(self._options.requests_per_minute)
+        self._patience = Patience(self._options.timeout)
+        key = self.endpoint.key
+        self._http = httpx.AsyncClient(
+            headers={"Content-Type": "application/json"}
+            | ({"Authorization": f"Bearer {key}"} if key else {}),
+            follow_redirects=False,
+            timeout=httpx.Timeout(None, connect=SECONDS_TO_CONNECT),
+            limits=httpx.Limits(max_connections=None),
+        )
+        return self._http

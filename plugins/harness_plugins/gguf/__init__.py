@@ -1,0 +1,1 @@
+"""The `gguf:` backend. docs/models.md describes what it does."""

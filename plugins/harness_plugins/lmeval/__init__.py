@@ -1,0 +1,1 @@
+"""The bridge to lm-eval: its tasks on our backends, and its results in our store."""

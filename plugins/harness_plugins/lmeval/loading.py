@@ -1,0 +1,71 @@
+"""Finding tasks through lm-eval's own loader."""
+
+import io
+import logging
+import random
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext, redirect_stderr
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import datasets
+import numpy as np
+from lm_eval.tasks import TaskManager
+from lm_eval.tasks._yaml_loader import load_yaml
+
+from harness import UserError, unknown, user_path
+
+
+def load(target: str) -> dict[str, Any]:
+    """The `tasks` and `groups` that a name or the path of a YAML file stands for."""
+    if target.lower().endswith((".yaml", ".yml")):
+        path = user_path(target)
+        if not path.is_file():
+            raise UserError(f"There is no file {path}.")
+        with as_lm_eval(target):
+            return dict(_manager_for(path).load([str(path)]))
+    with as_lm_eval(target):
+        manager = _with_built_in_tasks()
+        if target not in manager.task_index:
+            raise unknown("lm-eval task", target, manager.all_tasks)
+        return dict(manager.load([target]))
+
+
+@contextmanager
+def as_lm_eval(name: str, *, bars: bool = True) -> Iterator[None]:
+    """With the seeds that `lm_eval` sets. A task is a program, and can raise anything."""
+    logging.getLogger("lm_eval").setLevel(logging.ERROR)
+    datasets.logging.set_verbosity(logging.CRITICAL)
+    # Else even a local file is announced to a server.
+    datasets.config.HF_UPDATE_DOWNLOAD_COUNTS = False
+    states = random.getstate(), np.random.get_state()
+    random.seed(0)
+    np.random.seed(1234)
+    try:
+        with nullcontext() if bars and sys.stderr.isatty() else redirect_stderr(io.StringIO()):
+            yield
+    except UserError:
+        raise
+    except Exception as error:
+        cause = f"{type(error).__name__}: {str(error)[:400]}"
+        raise UserError(f"The lm-eval task {name} fails with {cause}") from error
+    finally:
+        random.setstate(states[0])
+        np.random.set_state(states[1])
+
+
+@cache
+def _with_built_in_tasks(folder: Path | None = None) -> Any:
+    """Their index takes ten seconds to build."""
+    return TaskManager(include_path=folder)
+
+
+def _manager_for(path: Path) -> Any:
+    written = load_yaml(path.resolve(), resolve_func=False)
+    if "group" not in written:
+        return TaskManager(include_defaults=False)
+    beside = TaskManager(include_path=path.parent, include_defaults=False)
+    members = (m if isinstance(m, str) else m.get("group") or m["task"] for m in written["task"])
+    return beside if set(members) <= set(beside.all_tasks) else _with_built_in_tasks(path.parent)

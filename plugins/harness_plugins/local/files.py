@@ -1,0 +1,58 @@
+"""A model's files: fetching them from the hub, and fingerprinting them."""
+
+import hashlib
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from huggingface_hub import errors
+
+from harness import UserError, cache_folder, digest
+
+WORTH_REMEMBERING_BYTES = 50_000_000
+
+
+@contextmanager
+def asking_the_hub(repository: str, revision: str | None) -> Iterator[None]:
+    try:
+        yield
+    except UserError:
+        raise
+    except errors.GatedRepoError as error:
+        raise UserError(
+            f"{repository} is gated. Ask for access at https://huggingface.co/{repository}, "
+            "then run `hf auth login` or set HF_TOKEN."
+        ) from error
+    except (errors.RepositoryNotFoundError, errors.HFValidationError) as error:
+        raise UserError(
+            f"There is no folder or public hub model {repository}. Check the name; "
+            "for a private model, run `hf auth login` or set HF_TOKEN."
+        ) from error
+    except errors.RevisionNotFoundError as error:
+        raise UserError(f"{repository} has no revision {revision!r}.") from error
+    except Exception as error:
+        cause = str(error.__cause__ or error).strip().partition("\n")[0].rstrip(".")
+        raise UserError(
+            f"{repository} cannot be reached ({cause}). Check the network and HF_TOKEN, "
+            "or copy the model to this machine and give its path."
+        ) from error
+
+
+def file_digest(path: Path) -> str:
+    """A large file is read again only after a write, which always moves its ctime."""
+    state = path.stat()
+    key = digest(
+        str(path.resolve()), state.st_ino, state.st_size, state.st_mtime_ns, state.st_ctime_ns
+    )
+    note = cache_folder() / "digests-v1" / key
+    if note.exists():
+        return note.read_text("ascii")
+    with path.open("rb") as file:
+        result = hashlib.file_digest(file, "sha256").hexdigest()
+    if state.st_size > WORTH_REMEMBERING_BYTES:
+        note.parent.mkdir(parents=True, exist_ok=True)
+        draft = note.with_suffix(f".{os.getpid()}")
+        draft.write_text(result, "ascii")
+        draft.replace(note)
+    return result

@@ -1,0 +1,39 @@
+"""A log-probability while its pieces are being scored."""
+
+import math
+from typing import NamedTuple
+
+from harness import LogProbability, Reply
+from harness_plugins.local.tokens import Scored
+
+
+class Likelihood(NamedTuple):
+    log_probability: float
+    greedy: bool
+
+
+class Scoring:
+    def __init__(self, request: LogProbability, whole: Scored, pieces: list[Scored]) -> None:
+        self.request = request
+        self.pieces = pieces or [whole]
+        self._whole = whole
+        self._found: list[Likelihood] = []
+        self._seconds = 0.0
+
+    @property
+    def done(self) -> bool:
+        return len(self._found) == len(self.pieces)
+
+    def add(self, likelihood: Likelihood, seconds: float) -> None:
+        self._found.append(likelihood)
+        self._seconds += seconds
+
+    def reply(self) -> Reply:
+        return Reply(
+            log_probability=math.fsum(found.log_probability for found in self._found),
+            greedy=all(found.greedy for found in self._found),
+            prompt_tokens=sum(len(piece.context) for piece in self.pieces),
+            reply_tokens=len(self._whole.continuation),
+            seconds=self._seconds,
+            events=["truncated"] if len(self.pieces[0].context) < len(self._whole.context) else [],
+        )

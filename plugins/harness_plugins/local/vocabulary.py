@@ -1,0 +1,62 @@
+"""What `Tokens` needs of a tokenizer."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import NamedTuple
+
+# Some templates write today's date, which would change the prompts every day.
+FIXED_DATE = "{%- macro strftime_now(format) -%}2025-01-01{%- endmacro -%}"
+
+
+class Chat(NamedTuple):
+    turns: Sequence[str]
+    """The user's and the model's in turn. If the model's is last, it is left open."""
+    think: bool = False
+    closed: bool = False
+    """End the last turn, and open no other."""
+
+    def messages(self) -> list[dict[str, str]]:
+        return [
+            {"role": "assistant" if index % 2 else "user", "content": text.strip()}
+            for index, text in enumerate(self.turns)
+        ]
+
+    @property
+    def opens_answer(self) -> bool:
+        return not self.closed and len(self.turns) % 2 == 1
+
+    @property
+    def continues_answer(self) -> bool:
+        return not self.closed and len(self.turns) % 2 == 0
+
+
+class Vocabulary(ABC):
+    """Text that spells a control token, such as `</s>`, is encoded as the text that it is."""
+
+    name: str
+    has_template: bool
+    is_seq2seq = False
+    start_id: int
+    """The start token, or the end token if there is none."""
+    adds_start: bool
+    end_ids: set[int]
+    unknown_id: int | None = None
+
+    @abstractmethod
+    def encode(self, text: str) -> list[int]:
+        """With no start or end token."""
+
+    def encode_prompt(self, text: str) -> list[int]:
+        return self.encode(text)
+
+    @abstractmethod
+    def decode(self, ids: Sequence[int], *, control_tokens: bool) -> str: ...
+
+    @abstractmethod
+    def render_chat(self, chat: Chat) -> str: ...
+
+    @abstractmethod
+    def encode_chat(self, chat: Chat) -> list[int]: ...
+
+    @abstractmethod
+    def control_token_starting(self, text: str) -> int | None: ...

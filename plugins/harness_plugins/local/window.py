@@ -1,0 +1,73 @@
+"""A model's context window: what fits, what is refused, and how verbatim requests are cut."""
+
+from dataclasses import dataclass
+
+from harness import Generate, LogProbability, Request, UserError
+from harness_plugins.local.drafts import Draft
+from harness_plugins.local.scoring import Scoring
+from harness_plugins.local.tokens import Scored, Tokens
+
+SIZE_IF_UNSTATED = 2048
+
+
+def context_size(name: str, asked: int | None, limit: int | None) -> int:
+    if asked and limit and asked > limit:
+        raise UserError(f"model.context is {asked}, but {name} has only {limit} positions.")
+    return asked or limit or SIZE_IF_UNSTATED
+
+
+@dataclass(frozen=True)
+class Window:
+    name: str
+    size: int
+    tokens: Tokens
+    reasoning_tokens: int
+    is_seq2seq: bool = False
+    """An encoder-decoder has a window for the prompt, and another for the answer."""
+
+    def spare_tokens(self, request: Request) -> int:
+        if isinstance(request, LogProbability):
+            return self._spare(*map(len, self.tokens.of_scored(request)))
+        assert isinstance(request, Generate)
+        return self._spare(len(self.tokens.of_prompt(request)), request.max_tokens)
+
+    def draft(self, request: Generate) -> Draft:
+        prompt = kept = self.tokens.of_prompt(request)
+        if request.verbatim and request.max_tokens < self.size:
+            kept = prompt[-self._room(request.max_tokens) :]
+        self._check(len(kept), request.max_tokens)
+        room, truncated = self._room(len(kept)), len(kept) < len(prompt)
+        return Draft(request, kept, self.tokens, self.reasoning_tokens, room, truncated=truncated)
+
+    def scoring(self, request: LogProbability) -> Scoring:
+        scored = self.tokens.of_scored(request)
+        if request.verbatim and not self.is_seq2seq:
+            return Scoring(request, scored, self._rolling(scored))
+        kept = Scored(scored.context[-self.size :], scored.continuation)
+        self._check(*map(len, kept if request.verbatim else scored))
+        return Scoring(request, scored, [kept])
+
+    def _rolling(self, scored: Scored) -> list[Scored]:
+        """Pieces of the continuation, each after as many of the tokens before it as fit."""
+        ids = scored.context + scored.continuation
+        pieces = []
+        for start in range(len(scored.context), len(ids), self.size):
+            end = min(start + self.size, len(ids))
+            # The last token is only predicted, and takes no room.
+            pieces.append(Scored(ids[max(0, end - self.size - 1) : start], ids[start:end]))
+        return pieces
+
+    def _check(self, prompt: int, answer: int) -> None:
+        if self._spare(prompt, answer) < 0:
+            raise UserError(
+                f"A prompt of {prompt} tokens and an answer of up to {answer} do not fit "
+                f"the context of {self.name}, which is {self.size} tokens."
+            )
+
+    def _spare(self, prompt: int, answer: int) -> int:
+        for_answer = self._room(prompt) - answer
+        # What the answer's own window has left is no use to the prompt.
+        return self.size - prompt if self.is_seq2seq and for_answer >= 0 else for_answer
+
+    def _room(self, taken: int) -> int:
+        return self.size if self.is_seq2seq else self.size - taken

@@ -1,0 +1,1 @@
+"""`evaluate:NAME_OR_FOLDER`: a metric of the evaluate package."""
