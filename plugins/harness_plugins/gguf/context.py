@@ -35,7 +35,7 @@ class Context:
     def __init__(self, model: Model, size: int, threads: int) -> None:
         self._model = model
         settings = llama_cpp.llama_context_default_params()
-        settings.n_ctx = size
+        settings.n_ctx = max(size, BATCH_TOKENS)  # llama.cpp aborts with less than a token a row.
         settings.n_batch = settings.n_ubatch = BATCH_TOKENS
         settings.n_seq_max = MAX_ROWS + 1
         settings.kv_unified = True

@@ -13,6 +13,7 @@ from harness_plugins.hf import decoding, hardware, likelihood, weights
 from harness_plugins.hf.batches import Batcher, Job
 from harness_plugins.hf.blueprint import Blueprint
 from harness_plugins.hf.options import TransformersOptions
+from harness_plugins.hf.quantization import INT8
 from harness_plugins.hf.vocabulary import TransformersVocabulary
 from harness_plugins.local.drafts import Draft
 from harness_plugins.local.scoring import Scoring
@@ -52,6 +53,7 @@ class Engine:
             "dtype": hardware.dtype_name_of(self._placement.dtype),
             "context": self.window.size,
             "chat": self.tokens.is_chat,
+            "batch_size": self._options.batch_size if self._usual_rows() == 1 else None,
         }
 
     def generate(self, requests: Sequence[Generate]) -> Iterator[dict[Generate, Reply]]:
@@ -82,7 +84,9 @@ class Engine:
         batcher = Batcher(
             budget=self._placement.batch_bytes,
             cost=partial(self._bytes_for_row, scoring),
-            max_rows=(self._options.batch_size or MAX_ROWS) if self._can_batch(scoring) else 1,
+            max_rows=(self._options.batch_size or self._usual_rows())
+            if self._can_batch(scoring)
+            else 1,
             max_width=math.inf if self._blueprint.is_seq2seq else self.window.size,
         )
         return batcher.run(jobs, torch.inference_mode()(work))
@@ -111,6 +115,11 @@ class Engine:
                 f"The tokenizer has the token {self.tokens.decode([highest])!r}, but {self._name} "
                 "has no embedding for it. Save the model or adapter with its resized embeddings."
             )
+
+    def _usual_rows(self) -> int:
+        """LLM.int8 picks its outliers across the batch, which moves a log-probability by nats."""
+        quantization = self._blueprint.quantization
+        return 1 if quantization and quantization.name == INT8.name else MAX_ROWS
 
     def _can_batch(self, scoring: bool) -> bool:
         """Whether a row's result is the same beside longer rows as alone."""
