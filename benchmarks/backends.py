@@ -19,6 +19,7 @@ from pathlib import Path
 import httpx
 import psutil
 
+import harness
 from harness_tasks.perplexity.corpora import CORPORA
 
 MODEL = "smollm2-135m"
@@ -26,11 +27,11 @@ CUES = ["--task", "germeval_cues", "--split", "dev", "--limit", "200"]
 TEXT_BYTES = 20_000
 
 
-def measure(folder: Path, task: list[str], model: str) -> tuple[dict, float, float]:
+def measure(task: list[str], model: str) -> tuple[dict, float, float]:
     """The scores, the whole command's seconds, and its peak memory in MB."""
     command = [sys.executable, "-m", "harness", "run", *task, "--model", model, "--json"]
     with tempfile.TemporaryDirectory() as cache:
-        folders = {"HARNESS_CACHE": cache, "HARNESS_RESULTS": str(folder / "results")}
+        folders = {"HARNESS_CACHE": cache}
         started = time.perf_counter()
         with subprocess.Popen(command, stdout=subprocess.PIPE, env=os.environ | folders) as process:
             line = process.stdout.read()
@@ -73,8 +74,12 @@ def report(
     run, seconds, megabytes = measured
     shown = ("cue_f1", "bits_per_byte", "token_perplexity")
     scores = {name: score for name, score in run["metrics"].items() if name in shown}
+    ours, theirs = (harness.show(one["run"]) for one in (run, peer[0]))
+    pairs = zip(ours, theirs, strict=True)
+    same = sum(a.requests[0].reply.strip() == b.requests[0].reply.strip() for a, b in pairs)
     print(
         f"{run['task']} {model} (run {run['run']}): {scores}, "
+        f"{same} of {len(ours)} texts as under hf, "
         f"{seconds:.0f} s ({seconds / peer[1]:.2f} of hf), "
         f"{megabytes:.0f} MB ({megabytes / peer[2]:.2f} of hf)",
         flush=True,
@@ -83,14 +88,15 @@ def report(
 
 def main(files: list[str]) -> None:
     folder = Path(tempfile.mkdtemp())
+    os.environ["HARNESS_RESULTS"] = str(folder / "results")
     others = [f"bnb8:{MODEL}", f"bnb4:{MODEL}", *(f"gguf:{file}" for file in files)]
     for task in (["--task", "perplexity", "--set", f"data={write_text(folder)}"], CUES):
-        peer = measure(folder, task, MODEL)
+        peer = measure(task, MODEL)
         report(MODEL, peer, peer)
         for model in others:
-            report(model, measure(folder, task, model), peer)
+            report(model, measure(task, model), peer)
     with llama_server(files[0]) as (url, server):
-        run, seconds, megabytes = measure(folder, CUES, f"api:{MODEL}@{url}")
+        run, seconds, megabytes = measure(CUES, f"api:{MODEL}@{url}")
         report("api:", (run, seconds, megabytes + server.memory_info().rss / 1e6), peer)
     print(f"To compare the runs, set HARNESS_RESULTS={folder / 'results'}")
 

@@ -11,6 +11,9 @@ from support.servers import closed_port
 SHARED = REPOSITORY.parent / "shared"
 DATA = Path(os.environ.get("HARNESS_DATA") or SHARED / "data").resolve()
 
+# Else datasets announces even a local file to a server.
+os.environ["HF_UPDATE_DOWNLOAD_COUNTS"] = "0"
+
 settings.register_profile(
     "seeded",
     derandomize=True,
@@ -28,8 +31,8 @@ def own_folders(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("HARNESS_CACHE", str(tmp_path / "cache"))
     monkeypatch.setenv("HARNESS_DATA_MIRROR", closed_port())
-    monkeypatch.delenv("HARNESS_RESULTS", raising=False)
-    monkeypatch.delenv("HARNESS_DATA", raising=False)
+    for variable in ("HARNESS_RESULTS", "HARNESS_DATA", "HARNESS_API_KEY", "OPENAI_API_KEY"):
+        monkeypatch.delenv(variable, raising=False)
 
 
 @pytest.fixture
@@ -63,3 +66,15 @@ def tiny_bertscore(tmp_path_factory):
     from support import tiny
 
     return tiny.save_encoder(tmp_path_factory.mktemp("encoder"))
+
+
+@pytest.fixture(scope="session")
+def smollm2_gguf(tmp_path_factory):
+    from harness_plugins.local.checkpoint import locate
+    from support import backends, gguf_files
+
+    checkpoint = locate(backends.hub_id("smollm2-135m"))
+    checkpoint.fetch("model.safetensors")
+    path = tmp_path_factory.mktemp("gguf") / "smollm2.gguf"
+    yield gguf_files.convert(checkpoint.folder, path, splitting="smollm")
+    path.unlink()

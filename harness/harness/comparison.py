@@ -31,7 +31,9 @@ class Comparison:
         if a == b:
             a, b = f"{a} (A)", f"{b} (B)"
         if found.verdict != "undecided":
-            return f"{a} is {found.verdict} than {b} in {headline}, by {abs(found.difference):.4f}."
+            gap = abs(found.difference)
+            amount = f"{gap:.4f}" if gap >= 0.0001 else "less than 0.0001"
+            return f"{a} is {found.verdict} than {b} in {headline}, by {amount}."
         if found.p is None:
             return f"Undecided: {headline} cannot be split by example, so it has no test."
         if found.is_clear:

@@ -1,7 +1,10 @@
 """The examples in the docs work as they are written."""
 
+import os
 import re
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 from textwrap import dedent
 
@@ -9,6 +12,7 @@ import duckdb
 import pytest
 
 import harness
+from harness_plugins.scaffold.command import new_plugin
 from harness_tasks.germeval.data import SAMPLE
 from support import REPOSITORY, install_plugin, json_lines, tiny
 
@@ -46,12 +50,21 @@ def test_the_python_example():
     assert [run["model"] for run in harness.list("runs")] == ["lexicon", "again"]
 
 
-def test_the_plugin_example(tmp_path):
-    Path("capitals.py").write_text(blocks("docs/architecture.md", "python")[0], "utf-8")
-    tiny.save(tmp_path / "model")
-    installed = install_plugin(tmp_path, "capitals")
-    [run] = json_lines("run", "--task", "capitals", "--model", "hf:model", **installed)
-    assert (run["examples"], list(run["metrics"])) == (2, ["accuracy"])
+def test_the_plugin_walk(tmp_path):
+    metric, backend, hooks, test = blocks("docs/plugins.md", "python")
+    new_plugin("capitals")
+    package = Path("capitals/src/capitals_harness_plugin")
+    (package / "metric.py").write_text(metric)
+    (package / "backend.py").write_text(backend)
+    with (package / "__init__.py").open("a") as file:
+        file.write(hooks)
+    task = (package / "task.py").read_text("utf-8").replace('"exact_match"', '"contains"')
+    (package / "task.py").write_text(task, "utf-8")
+    installed = install_plugin(tmp_path / "capitals/src", package.name)
+    [run] = json_lines("run", "--task", "capitals", "--model", "always:Paris, Wien", **installed)
+    assert run["metrics"]["contains"]["value"] == 2 / 8
+    command = [sys.executable, "-c", f"{test}\ntest_it_conforms()"]
+    subprocess.run(command, env=os.environ | installed, check=True)
 
 
 def test_the_catalogue_example():

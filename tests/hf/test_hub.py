@@ -4,7 +4,6 @@ import json
 import shutil
 
 import pytest
-import sentencepiece
 import torch
 
 from support import json_lines, refusal, tiny
@@ -25,18 +24,7 @@ def llama(tmp_path):
     torch.save(tiny.load(folder)[0].half().state_dict(), folder / "pytorch_model.bin")
     (folder / "model.safetensors").unlink()
     (folder / "own_code.py").write_text("raise SystemExit('remote code ran')")
-    (folder / "tokenizer.json").unlink()
-    with (folder / "tokenizer.model").open("wb") as file:
-        sentencepiece.SentencePieceTrainer.train(
-            sentence_iterator=iter(tiny.texts()),
-            model_writer=file,
-            vocab_size=600,
-            model_type="bpe",
-            byte_fallback=True,
-            minloglevel=2,
-        )
-    settings = {"tokenizer_class": "LlamaTokenizer", "add_bos_token": True}
-    (folder / "tokenizer_config.json").write_text(json.dumps(settings))
+    tiny.use_sentencepiece(folder)
     return folder
 
 

@@ -2,6 +2,7 @@ import json
 import os
 import subprocess
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -12,6 +13,14 @@ HARNESS = [str(Path(sys.executable).with_name("harness"))]
 
 def missing(reason):
     (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+def needs(module, extra):
+    if not find_spec(module):
+        reason = f"This test needs the extra {extra}: pip install '.[{extra}]'."
+        if os.environ.get("CI"):
+            pytest.fail(reason)
+        pytest.skip(reason, allow_module_level=True)
 
 
 def cli(*arguments, **environment):

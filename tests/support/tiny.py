@@ -1,5 +1,8 @@
 """Tiny random models of real architectures."""
 
+import json
+
+import sentencepiece
 import torch
 import transformers
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers, processors, trainers
@@ -74,6 +77,22 @@ def save(folder, architecture="llama", *, seed=0, words=None, **changes):
     auto_class(config).from_config(config).save_pretrained(folder)
     words.save_pretrained(folder)
     return folder
+
+
+def use_sentencepiece(folder):
+    """In place of the folder's tokenizer, as Llama-2 has it."""
+    (folder / "tokenizer.json").unlink()
+    with (folder / "tokenizer.model").open("wb") as file:
+        sentencepiece.SentencePieceTrainer.train(
+            sentence_iterator=iter(texts()),
+            model_writer=file,
+            vocab_size=600,
+            model_type="bpe",
+            byte_fallback=True,
+            minloglevel=2,
+        )
+    settings = {"tokenizer_class": "LlamaTokenizer", "add_bos_token": True}
+    (folder / "tokenizer_config.json").write_text(json.dumps(settings))
 
 
 def load(folder):

@@ -72,4 +72,4 @@ def _model_and_url(target: str) -> tuple[str, str]:
 
 
 def _is_openai(url: str) -> bool:
-    return f"{url}/".startswith("https://api.openai.com/")
+    return bool(re.match(r"https://api\.openai\.com(:443)?(/|$)", url))

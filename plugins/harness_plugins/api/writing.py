@@ -54,7 +54,10 @@ class Writer:
                 break
             except RefusedError as refusal:
                 self._unsupported.add(self._objected_to(refusal, body))
-        events = {"sampled": body.get("temperature") != 0, "chat": chat != self.is_chat(request)}
+        events = {
+            "sampled": body.get("temperature") != 0,
+            "sent_as_chat": chat != self.is_chat(request),
+        }
         reply = Reply(
             completion.raw,
             request.stop,

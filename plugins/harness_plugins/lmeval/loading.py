@@ -13,6 +13,7 @@ from typing import Any
 import datasets
 import numpy as np
 from lm_eval.tasks import TaskManager
+from lm_eval.tasks._index import Entry, Kind
 from lm_eval.tasks._yaml_loader import load_yaml
 
 from harness import UserError, unknown, user_path
@@ -25,7 +26,7 @@ def load(target: str) -> dict[str, Any]:
         if not path.is_file():
             raise UserError(f"There is no file {path}.")
         with as_lm_eval(target):
-            return dict(_manager_for(path).load([str(path)]))
+            return _load_file(path.resolve())
     with as_lm_eval(target):
         manager = _with_built_in_tasks()
         if target not in manager.task_index:
@@ -62,10 +63,15 @@ def _with_built_in_tasks(folder: Path | None = None) -> Any:
     return TaskManager(include_path=folder)
 
 
-def _manager_for(path: Path) -> Any:
-    written = load_yaml(path.resolve(), resolve_func=False)
+def _load_file(path: Path) -> dict[str, Any]:
+    written = load_yaml(path, resolve_func=False)
     if "group" not in written:
-        return TaskManager(include_defaults=False)
-    beside = TaskManager(include_path=path.parent, include_defaults=False)
+        return dict(TaskManager(include_defaults=False).load([str(path)]))
+    manager = TaskManager(include_path=path.parent, include_defaults=False)
     members = (m if isinstance(m, str) else m.get("group") or m["task"] for m in written["task"])
-    return beside if set(members) <= set(beside.all_tasks) else _with_built_in_tasks(path.parent)
+    if not set(members) <= set(manager.all_tasks):
+        manager = _with_built_in_tasks(path.parent)
+    # lm-eval fails on a group's path, and another file beside it may have taken the name.
+    name = written["group"]
+    manager.task_index[name] = Entry(name=name, kind=Kind.GROUP, yaml_path=path)
+    return dict(manager.load([name]))

@@ -1,0 +1,81 @@
+"""Against a server that echoes prompts as vLLM does, with a tiny model behind it."""
+
+import pytest
+import torch
+
+import harness
+from harness import LogProbability, UserError
+from support import tiny
+from support.api import completion, error, scripted
+from support.backends import likelihoods, open_hf
+
+REQUESTS = [
+    LogProbability("Antwort: ", continuation="Ja"),
+    LogProbability("Où est 🙂", continuation=" l'élève"),
+    LogProbability("", continuation="Über die Bahn", running_text=True),
+    LogProbability("Die Bahn", continuation=" sagt nichts", running_text=True),
+]
+
+
+def echoing(folder):
+    model, words = tiny.load(folder)
+
+    def script(asked):
+        if not asked.body.get("echo"):
+            return 200, {"choices": [{"text": "x"}]}
+        ids = words.encode(asked.prompt)
+        with torch.no_grad():
+            rows = model(torch.tensor([ids])).logits[0].log_softmax(-1)
+        ids.append(int(rows[-1].argmax()))
+        logprobs = {
+            "tokens": [words.decode([id]) for id in ids],
+            "token_logprobs": [
+                None,
+                *(float(row[id]) for row, id in zip(rows, ids[1:], strict=True)),
+            ],
+            "top_logprobs": [None, *({"best": float(row.max())} for row in rows)],
+        }
+        choice = {"text": asked.prompt + logprobs["tokens"][-1], "logprobs": logprobs}
+        return 200, {"choices": [choice], "usage": {"prompt_tokens": len(ids) - 1}}
+
+    return script
+
+
+def test_echoed_log_probabilities_are_the_models(tmp_path):
+    folder = tiny.save(tmp_path / "model")
+    with scripted(echoing(folder)) as server:
+        harness.check_backend(server.model)
+        backend = harness.open_backend(server.model)
+        assert backend.has_likelihoods()
+        found = likelihoods(backend, REQUESTS)
+    assert found == pytest.approx(likelihoods(open_hf(folder), REQUESTS), abs=1e-4)
+
+
+def test_a_text_needs_a_start_token(tmp_path):
+    folder = tiny.save(tmp_path / "model", words=tiny.tokenizer("$A"))
+    running = REQUESTS[2:]
+    with scripted(echoing(folder)) as server:
+        with pytest.raises(UserError, match=r"model\.start_token"):
+            likelihoods(harness.open_backend(server.model), running)
+        backend = harness.open_backend(server.model, {"model.start_token": "<s>"})
+        found = likelihoods(backend, running)
+    assert found == pytest.approx(likelihoods(open_hf(folder), running), abs=1e-4)
+
+
+ONLY_THE_NEW_TOKEN = {"text": "x", "logprobs": {"tokens": ["x"], "token_logprobs": [-1.0]}}
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        lambda asked: completion(asked, asked.prompt),
+        lambda _: (200, {"choices": [ONLY_THE_NEW_TOKEN], "usage": {"prompt_tokens": 1}}),
+        lambda _: error(400, "echo is not supported"),
+        lambda _: error(404, "Not found"),
+    ],
+)
+def test_perplexity_is_refused_where_the_server_does_not_echo(script):
+    with scripted(script) as server:
+        assert not harness.open_backend(server.model).has_likelihoods()
+        with pytest.raises(UserError, match="cannot give the log-probabilities of a text"):
+            harness.run("perplexity", server.model, split="sample")

@@ -1,0 +1,62 @@
+import pytest
+
+import harness
+from harness import Exchange, Generate
+from support import REPOSITORY, gguf_files, refusal, tiny
+from support.api import llama_server
+from support.backends import open_hf, replies
+from support.servers import closed_port
+
+KEY = "only-for-this-test"
+CUES = ["run", "--task", "germeval_cues", "--split", "sample", "--model"]
+
+
+@pytest.fixture(scope="module")
+def url(smollm2_gguf):
+    with llama_server(smollm2_gguf, "--api-key", KEY, "-c", "1024", "-np", "2") as url:
+        yield url
+
+
+@pytest.fixture
+def model(url, monkeypatch):
+    monkeypatch.setenv("HARNESS_API_KEY", KEY)
+    return f"api:smollm2@{url}"
+
+
+def test_it_conforms(model):
+    harness.check_backend(model)
+
+
+@pytest.mark.parametrize("chat", [True, False])
+def test_it_writes_what_transformers_does(model, chat):
+    shots = (Exchange("Capital of Italy?", "Rome"), Exchange("Capital of Spain?", "Madrid"))
+    request = Generate("Capital of France?", shots, max_tokens=8, stop=("\n",))
+    [served] = replies(harness.open_backend(model, {"model.chat": chat}), [request])
+    [local] = replies(open_hf("HuggingFaceTB/SmolLM2-135M-Instruct", chat=chat), [request])
+    assert (served.text, served.prompt_tokens) == (local.raw.strip(), local.prompt_tokens)
+
+
+def test_classification_falls_back_and_says_so(model):
+    run = harness.run(str(REPOSITORY / "docs/examples/bewertungen.toml"), model, limit=2)
+    assert run.counts["label_from_generated_text"] == 2
+    assert run.prompt_tokens > run.reply_tokens > 0
+
+
+def test_what_it_cannot_do_is_one_line(model):
+    perplexity = ["run", "--task", "perplexity", "--split", "sample", "--limit", "1", "--model"]
+    assert "cannot give the log-probabilities" in refusal(*perplexity, model, "--set", "window=64")
+    assert "does not accept the key" in refusal(*CUES, model, HARNESS_API_KEY="another-key")
+    with pytest.raises(harness.UserError, match=r"exceeds the available context.*model\.context"):
+        replies(harness.open_backend(model), [Generate("Wort " * 2000)])
+
+
+def test_another_model_at_the_same_address_gets_no_old_reply(toys, tmp_path):
+    address, outputs = closed_port(), []
+    settings = {"model.chat": False, "model.body": {"max_tokens": 4, "grammar": "root ::= [a-z]+"}}
+    for seed in (0, 1):
+        file = gguf_files.convert(tiny.save(tmp_path / "model", seed=seed), f"{seed}.gguf")
+        with llama_server(file, address=address) as url:
+            run = harness.run("shout", f"api:any@{url}", limit=1, settings=settings)
+        outputs.append(harness.show(run)[0].output)
+    assert outputs[0] != outputs[1]
+    assert harness.run("shout", f"api:any@{url}", limit=1, settings=settings).id == run.id
