@@ -36,7 +36,8 @@ FAULTS = [
 
 
 def first_words(asked):
-    return completion(asked, ", ".join(asked.prompt.splitlines()[-2].split()[1:4]))
+    words = asked.prompt.splitlines()[-2].split()
+    return completion(asked, ", ".join(f"[{word}]" for word in words[1:4]))
 
 
 def test_a_server_that_fails_a_third_of_its_requests_gives_the_same_scores(monkeypatch):

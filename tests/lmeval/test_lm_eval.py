@@ -54,9 +54,8 @@ def test_the_values_are_lm_evals_and_its_logs_are_the_same_benchmark(folder, log
         assert values(imported) == pytest.approx(expected[name])
         for theirs, ours in zip(harness.show(imported), harness.show(runs[name]), strict=True):
             assert ours.output == theirs.output or isinstance(ours.output, float)
-            assert [call.log_probability for call in ours.requests] == pytest.approx(
-                [call.log_probability for call in theirs.requests], rel=1e-5
-            )
+            found, logged = ([c.log_probability or 0 for c in r.requests] for r in (ours, theirs))
+            assert found == pytest.approx(logged, rel=1e-5)
 
 
 def test_another_backend_gives_the_same_values(folder, logs):
