@@ -53,6 +53,7 @@ def variant_entry(
     backend: str, target: str, original: str, known: Mapping[str, ModelEntry]
 ) -> ModelEntry:
     """For `backend:target`, where `target` is a known name or one for the backend `original`."""
+    target = target.removeprefix(f"{original}:")
     source = f"{original}:{target}"
     same = (entry for entry in known.values() if entry.source.casefold() == source.casefold())
     parent = known.get(target) or next(same, None) or ModelEntry(name=source, source=source)

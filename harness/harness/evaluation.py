@@ -60,9 +60,10 @@ def run_all(
                     examples = list(filter(benchmark.task.can_solve, benchmark.examples))
                     if not examples:
                         raise UserError(f"No example of {benchmark.name} suits these settings.")
-                    reason = "limited" if limit and limit < len(examples) else "partial"
-                    attempt = model.attempt(benchmark, [e.input for e in examples[:limit]])
-                    yield store.add(*benchmark.judge(examples[:limit], attempt, reason))
+                    kept = benchmark.task.limited(examples, limit) if limit else examples
+                    reason = "limited" if len(kept) < len(examples) else "partial"
+                    attempt = model.attempt(benchmark, [example.input for example in kept])
+                    yield store.add(*benchmark.judge(kept, attempt, reason))
 
 
 def _opened(

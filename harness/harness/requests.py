@@ -25,6 +25,14 @@ class Request:
     The start of a text that does not fit is dropped, and the reply has the event `truncated`.
     """
 
+    def messages(self) -> list[dict[str, str]]:
+        """The conversation for a chat template or a chat API."""
+        turns = [text for exchange in self.history for text in exchange] + [self.prompt]
+        return [
+            {"role": "assistant" if index % 2 else "user", "content": text.strip()}
+            for index, text in enumerate(turns)
+        ]
+
     def plain_text(self) -> str:
         """The conversation as one text, for a model without a chat template."""
         earlier = (

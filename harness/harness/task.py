@@ -86,6 +86,12 @@ class Task(ABC, Generic[Input, Gold, Output]):
         """False leaves out an example that the chosen options cannot serve."""
         return True
 
+    def limited(
+        self, examples: Sequence[Example[Input, Gold]], limit: int
+    ) -> Sequence[Example[Input, Gold]]:
+        """Those that `--limit` keeps."""
+        return examples[:limit]
+
     def unranked(self) -> list[str]:
         """The reasons, if any, to keep runs with this split and these options out of rankings."""
         return [self.split] if self.split in ("sample", "train") else []

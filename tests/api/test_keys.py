@@ -6,9 +6,10 @@ import harness
 from harness import UserError
 from harness_plugins.api.endpoint import find_endpoint
 from support import refusal
-from support.api import completion, error, scripted
+from support.api import completion, scripted
 
 KEY = "sk-very-secret-0123"
+ESCAPED = KEY.replace("-", r"\u002d")
 SAMPLE = ["run", "--task", "germeval_cues", "--split", "sample", "--model"]
 
 
@@ -72,6 +73,6 @@ def test_a_key_that_the_server_repeats_is_kept_nowhere(toys, monkeypatch):
         run = harness.run("shout", server.model)
         assert {asked.key for asked in server.asked} == {f"Bearer {KEY}"}
         assert KEY not in repr([run, harness.show(run)])
-        server.script = lambda asked: error(403, f"Not with {asked.key}")
+        server.script = lambda _: (403, f'{{"error": "Not with Bearer {ESCAPED}"}}'.encode())
         assert refusal(*SAMPLE, server.model).endswith("Not with Bearer [key].")
     assert not [f for f in Path().rglob("*") if f.is_file() and KEY.encode() in f.read_bytes()]

@@ -70,8 +70,8 @@ ONLY_THE_NEW_TOKEN = {"text": "x", "logprobs": {"tokens": ["x"], "token_logprobs
     [
         lambda asked: completion(asked, asked.prompt),
         lambda _: (200, {"choices": [ONLY_THE_NEW_TOKEN], "usage": {"prompt_tokens": 1}}),
-        lambda _: error(400, "echo is not supported"),
-        lambda _: error(404, "Not found"),
+        lambda a: error(400, "Unsupported") if "echo" in a.body else completion(a, "x"),
+        lambda a: completion(a, "x") if "chat" in a.path else error(404, "Not found"),
     ],
 )
 def test_perplexity_is_refused_where_the_server_does_not_echo(script):
@@ -79,3 +79,18 @@ def test_perplexity_is_refused_where_the_server_does_not_echo(script):
         assert not harness.open_backend(server.model).has_likelihoods()
         with pytest.raises(UserError, match="cannot give the log-probabilities of a text"):
             harness.run("perplexity", server.model, split="sample")
+
+
+def test_a_passing_error_is_not_remembered_as_a_lack_of_likelihoods(tmp_path):
+    with scripted(lambda _: error(404, "The model does not exist")) as server:
+        with pytest.raises(UserError, match="does not exist"):
+            harness.open_backend(server.model).has_likelihoods()
+        server.script = echoing(tiny.save(tmp_path / "model"))
+        assert harness.open_backend(server.model).has_likelihoods()
+
+
+def test_a_server_that_fails_only_on_echo_has_no_likelihoods():
+    with scripted(
+        lambda a: error(500, "No echo") if "echo" in a.body else completion(a, "x")
+    ) as server:
+        assert not harness.open_backend(server.model).has_likelihoods()

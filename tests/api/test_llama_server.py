@@ -51,12 +51,13 @@ def test_what_it_cannot_do_is_one_line(model):
 
 
 def test_another_model_at_the_same_address_gets_no_old_reply(toys, tmp_path):
-    address, outputs = closed_port(), []
+    address = closed_port()
     settings = {"model.chat": False, "model.body": {"max_tokens": 4, "grammar": "root ::= [a-z]+"}}
-    for seed in (0, 1):
-        file = gguf_files.convert(tiny.save(tmp_path / "model", seed=seed), f"{seed}.gguf")
-        with llama_server(file, address=address) as url:
-            run = harness.run("shout", f"api:any@{url}", limit=1, settings=settings)
-        outputs.append(harness.show(run)[0].output)
-    assert outputs[0] != outputs[1]
-    assert harness.run("shout", f"api:any@{url}", limit=1, settings=settings).id == run.id
+    model, ids = f"api:model.gguf@{address}/v1", []
+    for seed, context in [(0, "256"), (1, "256"), (None, "512")]:
+        if seed is not None:
+            gguf_files.convert(tiny.save(tmp_path / "model", seed=seed), "model.gguf")
+        with llama_server("model.gguf", "-c", context, address=address):
+            ids.append(harness.run("shout", model, limit=1, settings=settings).id)
+    assert harness.show(ids[0])[0].output != harness.show(ids[1])[0].output
+    assert ids[1] == ids[2] == harness.run("shout", model, limit=1, settings=settings).id

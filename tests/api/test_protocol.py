@@ -129,3 +129,20 @@ def test_classification_reads_generated_text_where_there_are_no_likelihoods():
         assert (harness.run("t.toml", server.model).id, len(server.asked)) == (run.id, sent)
     assert [result.output for result in harness.show(run)] == ["pos", "neg", ""]
     assert (run.counts["label_from_generated_text"], run.counts["unparsed"]) == (3, 1)
+
+
+def test_a_refusal_that_only_names_a_chat_model_does_not_switch_to_chat():
+    too_long = error(400, "The maximum context length of llama-2-7b-chat is 4096")
+    with pytest.raises(UserError, match="maximum context length"):
+        ask(lambda a: shouting(a) if "chat" in a.path else too_long, Generate("?", verbatim=True))
+
+
+def test_reasoning_that_is_not_marked_can_be_given_its_tokens():
+    _, [asked] = ask(shouting, reasoning_tokens=100)
+    assert (asked.body["max_tokens"], "stop" in asked.body) == (105, False)
+
+
+def test_a_proxy_that_cannot_be_used_is_named(monkeypatch):
+    monkeypatch.setenv("ALL_PROXY", "gopher://127.0.0.1:1")
+    with pytest.raises(UserError, match="The proxy"):
+        ask(shouting)

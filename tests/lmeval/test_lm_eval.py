@@ -102,6 +102,11 @@ def rewrite(file, change):
     [
         ("results_*", Path.unlink, "needs results_.*json beside it"),
         ("samples_*", Path.unlink, "again with --log_samples"),
+        (
+            "results_*",
+            lambda f: rewrite(f, lambda t: t.replace('"acc,', '"bypass,')),
+            "predict_only",
+        ),
         ("results_*", lambda f: f.write_text("{}"), "is not lm-eval's: results: Field required"),
         ("*_writing_*", lambda f: rewrite(f, lambda text: text[:-50]), "line 28.*not valid JSON"),
         ("*_writing_*", lambda f: rewrite(f, lambda text: text * 2), "line 29.*a second time"),
@@ -137,6 +142,12 @@ def test_options_and_limit(folder, toys):
     whole = harness.run(task, "always:n")
     harness.export(whole, "out")
     assert harness.score(task, "out/predictions.jsonl", "again").metrics == whole.metrics
+
+
+def test_a_limit_applies_to_each_task_of_a_group(folder, toys):
+    choice, spaces, both = run_all(folder, "upper:a", ["both"], limit=4).values()
+    assert (both.examples, both.unranked) == (8, ("limited",))
+    assert values(both)["acc"] == (values(choice)["acc"] + values(spaces)["acc"]) / 2
 
 
 def test_chat_uses_the_models_template(folder):

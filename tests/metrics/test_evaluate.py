@@ -119,3 +119,33 @@ def test_a_module_that_fails_stops_the_run_before_the_model_is_asked(toys):
     with pytest.raises(UserError, match="fails with ZeroDivisionError"):
         harness.run("tasks/t.toml", "upper:a")
     assert toys.asked == []
+
+
+def test_numbers_are_passed_as_they_are_and_no_answer_is_the_worst():
+    write(
+        '{"mae": statistics.mean(abs(p - r) for p, r in pairs)}', "number", gold=["10", "20", "30"]
+    )
+    assert score(["11", "21", "31"]).metrics["mae"].value == 1
+    assert score(["", "20", "dreißig"]).metrics["mae"].value == pytest.approx(40 / 3)
+
+
+def test_a_label_that_the_gold_lacks_is_a_label_of_its_own():
+    macro = (
+        '__import__("sklearn.metrics").metrics.f1_score(references, predictions, average="macro")'
+    )
+    write(macro, "number", gold=list("abab"), more='labels = { a = "x", b = "y", c = "z" }')
+    run = score(list("abcb"))
+    assert run.metrics["mine"].value == pytest.approx(run.metrics["macro_f1"].value)
+
+
+def test_a_module_without_a_number_is_refused():
+    write('{"table": {"a": 1}}')
+    with pytest.raises(UserError, match="no single number, only table"):
+        score(GOLD)
+
+
+def test_what_a_module_prints_is_not_among_the_results():
+    write('print("chatter") or 1.0')
+    score(GOLD)
+    command = ["score", "--task", "tasks/t.toml", "--predictions", "out.jsonl", "--name", "b"]
+    assert [run["model"] for run in json_lines(*command)] == ["b"]

@@ -85,7 +85,8 @@ class Upper(harness.Backend):
 
     def log_probabilities(self, requests):
         yield {
-            r: Reply(log_probability=-1.0 if r.continuation.isupper() else -2.0) for r in requests
+            r: Reply(log_probability=-1.0 if r.continuation.isupper() else -2.0, greedy=False)
+            for r in requests
         }
 
     def answer(self, request):

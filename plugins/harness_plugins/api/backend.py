@@ -8,11 +8,12 @@ from typing import TypeVar
 
 from harness import Backend, Generate, Json, LogProbability, Reply, Request, UserError
 from harness_plugins.api.client import Client
-from harness_plugins.api.echo import Echo
+from harness_plugins.api.echo import PROBE, Echo, NoLikelihoodsError
 from harness_plugins.api.endpoint import find_endpoint
+from harness_plugins.api.faults import KeepsFailingError
 from harness_plugins.api.options import ApiOptions
 from harness_plugins.api.server import Server
-from harness_plugins.api.writing import Writer, messages_of, text_of
+from harness_plugins.api.writing import Writer, text_of
 
 # Raise it with any change here that can change a reply, so that cached ones are not used.
 BEHAVIOUR = 1
@@ -30,7 +31,7 @@ class ApiBackend(Backend):
     def __init__(self, target: str, options: ApiOptions) -> None:
         super().__init__(target, options)
         self._client = client = Client(find_endpoint(target, options.key_variable), options)
-        self._server = Server(client)
+        self._server = Server(client, options.revision)
         self._writer = Writer(client, options)
         self._echo = Echo(client, options)
 
@@ -54,7 +55,7 @@ class ApiBackend(Backend):
     def has_likelihoods(self) -> bool:
         if self.options.likelihoods is not None:
             return self.options.likelihoods
-        return self._server.remembered("likelihoods", lambda: self._client.once(self._echo.works))
+        return self._server.remembered("likelihoods", lambda: self._client.once(self._echoes))
 
     def spare_tokens(self, request: Request) -> int:
         if self.options.context is None:
@@ -70,7 +71,17 @@ class ApiBackend(Backend):
     def render(self, request: Request) -> str:
         if isinstance(request, LogProbability) or not self._writer.is_chat(request):
             return text_of(request)
-        return "\n".join(f"{turn['role']}: {turn['content']}" for turn in messages_of(request))
+        return "\n".join(f"{turn['role']}: {turn['content']}" for turn in request.messages())
+
+    async def _echoes(self) -> bool:
+        try:
+            await self._echo.probe()
+        except (NoLikelihoodsError, KeepsFailingError) as error:
+            if not isinstance(error, NoLikelihoodsError) or error.is_refusal:
+                # An error says something about `echo` only if the model answers without it.
+                await self._writer.write(Generate(PROBE, max_tokens=1))
+            return False
+        return True
 
     def _answer(
         self, work: Callable[[R], Awaitable[Reply]], requests: Sequence[R]

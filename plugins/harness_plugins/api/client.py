@@ -24,7 +24,7 @@ FIRST_WAIT = 0.25
 LONGEST_WAIT = 8
 WORTH_MENTIONING = 15
 SECONDS_TO_CONNECT = 15
-SECONDS_FOR_STRAGGLERS = 3
+SECONDS_FOR_STRAGGLERS = 30
 
 T = TypeVar("T")
 Item = TypeVar("Item")
@@ -60,6 +60,7 @@ class Client:
                 done = wait(running, return_when=FIRST_COMPLETED).done
                 failure = next(filter(None, (one.exception() for one in done)), None)
                 if failure:
+                    portal.call(self._stop_waiting)
                     done = wait(running, SECONDS_FOR_STRAGGLERS).done
                 yield results(done)
                 if failure:
@@ -77,7 +78,7 @@ class Client:
         most_failures: int = MOST_FAILURES,
     ) -> T:
         """A POST, or a GET if there is no body. `read` can raise `TransientError` too."""
-        await self._pace.turn()
+        await self._wait(0)
         deadline = anyio.current_time() + self._options.deadline
         tries = failures = stalls = 0
         while True:
@@ -99,15 +100,27 @@ class Client:
                     f"{self.endpoint.url} keeps failing, last with {fault}.{asked} "
                     "The same command goes on from here."
                 )
-            await self._wait(pause, fault)
+            if pause >= WORTH_MENTIONING:
+                log.warning("Waiting %.0f s after %s.", pause, fault)
+            if fault.is_limit:
+                self._pace.pause(pause)
+            await self._wait(pause)
 
-    async def _wait(self, seconds: float, fault: TransientError) -> None:
-        if seconds >= WORTH_MENTIONING:
-            log.warning("Waiting %.0f s after %s.", seconds, fault)
-        if fault.is_limit:
-            self._pace.pause(seconds)
-        await anyio.sleep(seconds)
-        await self._pace.turn()
+    async def _wait(self, seconds: float) -> None:
+        """That long, and then for a turn. Once a request has failed, no other is sent."""
+        with anyio.CancelScope() as scope:
+            self._waiting.add(scope)
+            if not self._is_stopping:
+                await anyio.sleep(seconds)
+                await self._pace.turn()
+        self._waiting.remove(scope)
+        if self._is_stopping:
+            raise UserError("Another request has failed.")
+
+    def _stop_waiting(self) -> None:
+        self._is_stopping = True
+        for scope in self._waiting:
+            scope.cancel()
 
     async def _send(self, path: str, body: Json) -> dict[str, Json]:
         url, started = f"{self.endpoint.url}/{path}", time.perf_counter()
@@ -132,12 +145,19 @@ class Client:
     def _opened(self) -> httpx.AsyncClient:
         self._pace = Pace(self._options.requests_per_minute)
         self._patience = Patience(self._options.timeout)
+        self._waiting: set[anyio.CancelScope] = set()
+        self._is_stopping = False
         key = self.endpoint.key
-        self._http = httpx.AsyncClient(
-            headers={"Content-Type": "application/json"}
-            | ({"Authorization": f"Bearer {key}"} if key else {}),
-            follow_redirects=False,
-            timeout=httpx.Timeout(None, connect=SECONDS_TO_CONNECT),
-            limits=httpx.Limits(max_connections=None),
-        )
+        try:
+            self._http = httpx.AsyncClient(
+                headers={"Content-Type": "application/json"}
+                | ({"Authorization": f"Bearer {key}"} if key else {}),
+                follow_redirects=False,
+                timeout=httpx.Timeout(None, connect=SECONDS_TO_CONNECT),
+                limits=httpx.Limits(max_connections=None),
+            )
+        except (ImportError, OSError, ValueError) as error:
+            raise UserError(
+                f"The proxy or SSL_CERT_FILE that is set cannot be used: {error}"
+            ) from None
         return self._http

@@ -50,7 +50,8 @@ class Completion(BaseModel):
         choice = completion.choices[0]
         if choice.finish_reason in BROKEN_OFF:
             raise TransientError("a reply that the server broke off")
-        if choice.message is None and "text" not in choice.model_fields_set:
+        has_message = choice.message and (choice.message.model_fields_set or choice.finish_reason)
+        if not has_message and "text" not in choice.model_fields_set:
             raise TransientError("a reply with neither a message nor a text")
         return completion
 
@@ -73,7 +74,11 @@ class Completion(BaseModel):
     def has_reasoned(self) -> bool:
         details = self.usage and self.usage.completion_tokens_details
         hidden = details and details.reasoning_tokens
-        return bool(hidden) or self.raw.lstrip().startswith(REASONING_START)
+        return (
+            bool(hidden)
+            or self.raw.lstrip().startswith(REASONING_START)
+            or REASONING_END in self.raw
+        )
 
     @property
     def prompt_tokens(self) -> int:

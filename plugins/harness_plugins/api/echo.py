@@ -6,7 +6,7 @@ from typing import NamedTuple
 from pydantic import BaseModel, ValidationError
 
 from harness import LogProbability, Reply, UserError
-from harness_plugins.api.client import Client
+from harness_plugins.api.client import MOST_FAILURES, Client
 from harness_plugins.api.completions import Completion
 from harness_plugins.api.faults import TOO_LONG, RefusedError
 from harness_plugins.api.options import ApiOptions
@@ -14,10 +14,14 @@ from harness_plugins.api.writing import text_of
 
 NOT_OFFERED = (400, 404, 405, 422, 501)
 CONTEXTS_TO_REMEMBER = 256
+PROBE = "Der Zug kommt heute später an"
+# Some servers answer `echo` with a 500, so the probe gives up sooner.
+PROBE_FAILURES = 8
 
 
 class NoLikelihoodsError(UserError):
-    def __init__(self, url: str, why: str) -> None:
+    def __init__(self, url: str, why: str, *, is_refusal: bool = False) -> None:
+        self.is_refusal = is_refusal
         super().__init__(
             f"{url} cannot give the log-probabilities of a text, which this task needs: {why}. "
             "Use a server that can, such as vLLM, or run the model with hf: or gguf:."
@@ -47,12 +51,8 @@ class Echo:
         self._options = options
         self._contexts: dict[str, list[_Token]] = {}
 
-    async def works(self) -> bool:
-        try:
-            await self._tokens("Der Zug kommt heute später an")
-        except NoLikelihoodsError:
-            return False
-        return True
+    async def probe(self) -> None:
+        await self._tokens(PROBE, PROBE_FAILURES)
 
     async def score(self, request: LogProbability) -> Reply:
         before = request.prompt if request.running_text else text_of(request)
@@ -99,20 +99,22 @@ class Echo:
             raise UserError(f"The model at {self._client.endpoint.url} computes NaN or infinity.")
         return total
 
-    async def _tokens(self, text: str) -> list[_Token]:
+    async def _tokens(self, text: str, most_failures: int = MOST_FAILURES) -> list[_Token]:
         endpoint, prompt = self._client.endpoint, self._options.start_token + text
         # Not every server takes max_tokens=0.
         body = {"model": endpoint.model, "prompt": prompt, "max_tokens": 1, "temperature": 0}
         try:
             completion = await self._client.ask(
-                "completions", body | {"echo": True, "logprobs": 1}, Completion.read
+                "completions", body | {"echo": True, "logprobs": 1}, Completion.read, most_failures
             )
             found = _Logprobs.model_validate(completion.choices[0].logprobs)
         except RefusedError as refusal:
             if refusal.status not in NOT_OFFERED or TOO_LONG.search(refusal.said):
                 raise
             why = refusal.said or f"status {refusal.status}"
-            raise NoLikelihoodsError(endpoint.url, f"it refuses `echo` ({why})") from None
+            raise NoLikelihoodsError(
+                endpoint.url, f"it refuses `echo` ({why})", is_refusal=True
+            ) from None
         except ValidationError:
             raise NoLikelihoodsError(endpoint.url, "it ignores `echo` or `logprobs`") from None
         count = completion.prompt_tokens or len(found.tokens) - 1

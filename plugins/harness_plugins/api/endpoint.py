@@ -25,6 +25,10 @@ class Endpoint:
     key: str = field(repr=False)
 
     @property
+    def host(self) -> str:
+        return httpx.URL(self.url).host
+
+    @property
     def is_openai(self) -> bool:
         return _is_openai(self.url)
 

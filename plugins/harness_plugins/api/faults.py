@@ -37,7 +37,10 @@ class RefusedError(UserError):
 
 
 def content_of(response: httpx.Response, endpoint: Endpoint) -> dict[str, Json]:
-    text = endpoint.without_key(response.text)
+    text = response.text
+    with suppress(ValueError):  # Undoes the escapes behind which a key could hide.
+        text = json.dumps(json.loads(text), ensure_ascii=False)
+    text = endpoint.without_key(text)
     if not response.is_success:
         raise _fault(response, text, endpoint)
     if text.lstrip()[:1] not in ("{", ""):

@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from pydantic import Field, NonNegativeInt, PositiveInt
+from pydantic import Field, PositiveInt
 
 from harness import Arguments, Options
 
@@ -13,7 +13,7 @@ class ApiOptions(Options):
     chat: bool | None = None
     likelihoods: bool | None = None
     context: PositiveInt | None = None
-    reasoning_tokens: NonNegativeInt = 2048
+    reasoning_tokens: PositiveInt | None = None
     start_token: str = ""
     body: Arguments = {}  # noqa: RUF012 (pydantic copies it)
     revision: str | None = None

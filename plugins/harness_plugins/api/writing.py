@@ -14,6 +14,8 @@ MOST_STOPS = 4
 SURELY_FITS = 1000
 # A smaller count is a placeholder, and not what is left of a prompt.
 LEAST_CREDIBLE_TOKENS = 32
+CHAT_ONLY = re.compile(r"\bis a chat model|chat/completions")
+REASONING_TOKENS = 2048
 PADDING = "1 2 3 4 5 6 7 8\n"
 
 
@@ -22,7 +24,7 @@ class Writer:
         self._client = client
         self._options = options
         self._unsupported = {"max_tokens"} if client.endpoint.is_openai else set()
-        self._reasons = False
+        self._reasons = bool(options.reasoning_tokens)
         self._longest_read_whole = 0
 
     def is_chat(self, request: Request) -> bool:
@@ -70,13 +72,14 @@ class Writer:
 
     def _body(self, request: Generate, *, chat: bool, reasoning: bool) -> dict[str, Json]:
         is_renamed = chat and "max_tokens" in self._unsupported
-        budget = request.max_tokens + (self._options.reasoning_tokens if reasoning else 0)
+        reasoning_tokens = self._options.reasoning_tokens or REASONING_TOKENS
+        budget = request.max_tokens + (reasoning_tokens if reasoning else 0)
         optional = {"temperature": 0}
         # The core applies all stop strings. The server's only save tokens.
         stops = {"stop": request.stop[:MOST_STOPS]} if request.stop and not reasoning else {}
         return {
             "model": self._client.endpoint.model,
-            **({"messages": messages_of(request)} if chat else {"prompt": text_of(request)}),
+            **({"messages": request.messages()} if chat else {"prompt": text_of(request)}),
             "max_completion_tokens" if is_renamed else "max_tokens": budget,
             **{k: v for k, v in (optional | stops).items() if k not in self._unsupported},
             **self._options.body,
@@ -84,7 +87,7 @@ class Writer:
 
     def _objected_to(self, refusal: RefusedError, body: dict[str, Json]) -> str:
         """What to do without from now on. If there is nothing, the refusal stands."""
-        is_chat_only = refusal.status in (404, 405) or "chat" in refusal.said
+        is_chat_only = refusal.status in (404, 405) or bool(CHAT_ONLY.search(refusal.said))
         if "prompt" in body and self._options.chat is None and is_chat_only:
             return "completions"
         signs = {"stop": r"\bstop", "temperature": r"\btemperature\b"}
@@ -112,14 +115,6 @@ class Writer:
                 "Raise its context size (for Ollama, OLLAMA_CONTEXT_LENGTH), or have tasks "
                 "shorten their prompts with --set model.context=N."
             )
-
-
-def messages_of(request: Request) -> list[dict[str, str]]:
-    turns = [text for exchange in request.history for text in exchange] + [request.prompt]
-    return [
-        {"role": "assistant" if index % 2 else "user", "content": text.strip()}
-        for index, text in enumerate(turns)
-    ]
 
 
 def text_of(request: Request) -> str:

@@ -62,9 +62,7 @@ class GgufBackend(Backend):
             "gpu_layers": self._gpu_layers,
             "context": self._window.size,
             "chat": self._tokens.is_chat,
-            "decoding": "greedy",
-            "think": self.options.think,
-            "reasoning_tokens": self.options.reasoning_tokens,
+            **self.options.decoding(),
             "behaviour": BEHAVIOUR,
             "libraries": {name: version(name) for name in self.libraries},
         }

@@ -1,15 +1,13 @@
 """Finding a GGUF file, on this machine or on the hub."""
 
 import re
-import shutil
-from contextlib import suppress
 from pathlib import Path
 
 import huggingface_hub as hub
 import llama_cpp
 
 from harness import UserError, some_of, unknown, user_path
-from harness_plugins.local.files import asking_the_hub
+from harness_plugins.local.files import asking_the_hub, check_free_disk
 from harness_plugins.local.memory import GB, main_memory
 
 MAGIC = b"GGUF"
@@ -33,6 +31,8 @@ def locate(target: str, revision: str | None) -> list[Path]:
     else:
         raise UserError(f"There is no file {target}. One on the hub is OWNER/NAME/FILE.gguf.")
     for part in parts:
+        if not part.is_file():
+            raise UserError(f"The model is split, and its part {part} is missing.")
         with part.open("rb") as file:
             if file.read(len(MAGIC)) != MAGIC:
                 raise UserError(f"{part} is not a GGUF file.")
@@ -66,12 +66,7 @@ def _check_before_download(repository: str, names: list[str], revision: str | No
             raise unknown(f"GGUF file in {repository}:", name, sizes)
     needed = sum(sizes[name] for name in names)
     check_memory(names[0], needed)
-    with suppress(FileNotFoundError):
-        if needed > (free := shutil.disk_usage(hub.constants.HF_HUB_CACHE).free):
-            raise UserError(
-                f"{names[0]} is a download of {needed / GB:.1f} GB, and the disk has "
-                f"{free / GB:.1f} GB free. Make room, or set HF_HOME to another disk."
-            )
+    check_free_disk(names[0], needed)
 
 
 def check_memory(name: str, needed: int) -> None:

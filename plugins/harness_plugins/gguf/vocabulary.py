@@ -58,7 +58,7 @@ class GgufVocabulary(Vocabulary):
         return text.removeprefix(" ") if self._adds_space else text
 
     def render_chat(self, chat: Chat) -> str:
-        messages: Any = chat.messages()
+        messages: Any = [dict(message) for message in chat.messages]
         if chat.continues_answer:
             messages[-1]["content"] += _END_OF_ANSWER
         formatter = self._formatter(chat.opens_answer)
@@ -66,12 +66,13 @@ class GgufVocabulary(Vocabulary):
         return text[: text.rindex(_END_OF_ANSWER)] if chat.continues_answer else text
 
     def encode_chat(self, chat: Chat) -> list[int]:
-        if not any(map(self._spelt.search, chat.turns)):
-            return self._tokenize(self.render_chat(chat), control_tokens=True)
-        # With the spellings in the turns broken up, those that remain are the template's own.
-        broken = [self._spelt.sub(lambda found: _BREAK.join(found[0]), t) for t in chat.turns]
+        # With the spellings in the messages broken up, those that remain are the template's own.
+        broken = [m | {"content": self._spelt.sub(_broken, m["content"])} for m in chat.messages]
+        rendered = self.render_chat(chat._replace(messages=broken))
+        if broken == chat.messages:
+            return self._tokenize(rendered, control_tokens=True)
         ids = []
-        for at, text in enumerate(self._spelt.split(self.render_chat(chat._replace(turns=broken)))):
+        for at, text in enumerate(self._spelt.split(rendered)):
             ids += [self._control[text]] if at % 2 else self.encode(text.replace(_BREAK, ""))
         return ids
 
@@ -95,3 +96,7 @@ class GgufVocabulary(Vocabulary):
             self._model.vocabulary, id, piece, len(piece), 0, True
         )
         return piece.raw[: max(size, 0)]
+
+
+def _broken(spelling: re.Match[str]) -> str:
+    return _BREAK.join(spelling[0])

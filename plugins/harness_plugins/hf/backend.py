@@ -39,9 +39,7 @@ class TransformersBackend(Backend):
     def identity(self) -> dict[str, Json]:
         return self._default.identity() | {
             "stages": {stage: engine.identity() for stage, engine in self._of_stage.items()},
-            "decoding": "greedy",
-            "think": self.options.think,
-            "reasoning_tokens": self.options.reasoning_tokens,
+            **self.options.decoding(),
             "behaviour": BEHAVIOUR,
             "libraries": {name: version(name) for name in self.libraries},
         }

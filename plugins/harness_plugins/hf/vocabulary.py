@@ -51,7 +51,7 @@ class TransformersVocabulary(Vocabulary):
 
     def _template(self, chat: Chat, *, tokenize: bool) -> Any:
         return self._tokenizer.apply_chat_template(
-            chat.messages(),
+            chat.messages,
             chat_template=FIXED_DATE + self._tokenizer.get_chat_template(),
             add_generation_prompt=chat.opens_answer,
             continue_final_message=chat.continues_answer,

@@ -1,7 +1,6 @@
 """Loading a model's weights, and refusing those that are not what was checked."""
 
 import os
-import shutil
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,13 +14,14 @@ from harness_plugins.hf import adapters, quantization
 from harness_plugins.hf.blueprint import Blueprint
 from harness_plugins.hf.hardware import Placement
 from harness_plugins.local.checkpoint import Checkpoint
-from harness_plugins.local.memory import GB
+from harness_plugins.local.files import check_free_disk
 
 
 def load(blueprint: Blueprint, placement: Placement) -> Any:
     base, adapter = blueprint.base, blueprint.adapter
     placement.check_free_memory(base.name)
-    _check_free_disk(blueprint)
+    if not base.has_weights():
+        check_free_disk(base.name, blueprint.bytes_on_disk())
     how: dict[str, Any] = {"dtype": placement.dtype, "device_map": placement.device_map}
     if blueprint.quantization:
         how |= blueprint.quantization.loading_arguments(placement.dtype)
@@ -54,16 +54,6 @@ def from_checkpoint(
         raise UserError(f"{checkpoint.name} lacks weights of the right shape for {some_of(unfit)}.")
     checkpoint.check_unchanged()
     return model
-
-
-def _check_free_disk(blueprint: Blueprint) -> None:
-    base = blueprint.base
-    needed = blueprint.bytes_on_disk()
-    if not base.has_weights() and needed > (free := shutil.disk_usage(base.folder).free):
-        raise UserError(
-            f"{base.name} is a download of {needed / GB:.1f} GB, and the disk has "
-            f"{free / GB:.1f} GB free. Make room, or set HF_HOME to another disk."
-        )
 
 
 @contextmanager

@@ -28,7 +28,7 @@ def _imported(log: Log) -> Imported:
     kind = config.get("output_type", "generate_until")
     examples, predictions, calls = [], [], []
     for number, line in log.lines.items():
-        asked = [list(request.values()) for request in line.arguments.values()]
+        asked = [_in_order(request) for request in _in_order(line.arguments)]
         try:
             pairs = zip(asked, line.resps, strict=True)
             responses = [_response(arguments, repeats[0]) for arguments, repeats in pairs]
@@ -89,3 +89,8 @@ def _call(arguments: list[Json], response: Json) -> Call:
     if isinstance(response, float):
         return Call("", "", str(arguments[0]), response)
     return Call("", str(arguments[0]), str(arguments[1]), response[0])
+
+
+def _in_order(numbered: Mapping[str, Json]) -> list[Json]:
+    """The keys end in 0, 1, … 10, and a tool may have sorted them as text."""
+    return [numbered[key] for key in sorted(numbered, key=lambda key: (len(key), key))]

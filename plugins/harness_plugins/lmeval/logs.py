@@ -78,6 +78,8 @@ def logs_in(path: Path) -> Iterator[Log]:
         tables = (results.results, results.configs, results.higher_is_better, results.sizes)
         if not all(task in table for table in tables):
             raise UserError(f"{results_file} has no task {task}, which {file.name} is of.")
+        if any(name.partition(",")[0] == "bypass" for name in results.scores(task)):
+            raise UserError(f"{results_file} has no scores. Run lm_eval without --predict_only.")
         yield _read(file, task, results)
 
 

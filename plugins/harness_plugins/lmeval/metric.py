@@ -4,6 +4,8 @@ It imports no lm-eval, so imported runs are stored and compared without it.
 """
 
 import json
+import logging
+import math
 import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -39,6 +41,8 @@ USUAL_AGGREGATIONS = {
 }
 SHARES = ("acc", "acc_norm", "acc_bytes", "acc_mutual_info", "exact_match")
 DECIDE_SCORES = ("output_type", "metric_list", "filter_list", "process_results", "doc_to_choice")
+
+log = logging.getLogger("harness")
 
 
 class Described(BaseModel):
@@ -94,6 +98,8 @@ class LmEvalMetric(Metric):
                     tally |= {f"{name}:{column}": value for column, value in row.items()}
                     if described.is_share and row:
                         tally.setdefault("correct", row["sum"] == row["weight"])
+            elif math.isfinite(values.get(name, math.nan)):
+                log.warning("%s gets no interval: the examples do not add up to its value.", name)
         return PartlyTallied(tallies, unsplit)
 
     def measures(self) -> dict[str, Measure]:

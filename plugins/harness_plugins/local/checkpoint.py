@@ -61,7 +61,8 @@ def locate(target: str, revision: str | None = None) -> Checkpoint:
             raise UserError(f"{target} is a folder, and only a hub model has revisions.")
         return Checkpoint(str(folder), folder, None, _folder_digest(folder))
     if target.lower().endswith(".gguf"):
-        raise UserError(f"{target} is a GGUF file. Did you mean 'gguf:{target}'?")
+        file = target.removeprefix("gguf:")
+        raise UserError(f"{file} is a GGUF file. Did you mean 'gguf:{file}'?")
     if folder.exists() or not re.fullmatch(r"\w[\w.-]*(/[\w.-]+)?", target):
         raise UserError(f"{target} is neither a folder nor a hub id such as owner/name.")
     with disable_progress_bars():

@@ -2,13 +2,15 @@
 
 import hashlib
 import os
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from huggingface_hub import errors
+from huggingface_hub import constants, errors
 
 from harness import UserError, cache_folder, digest
+from harness_plugins.local.memory import GB
 
 WORTH_REMEMBERING_BYTES = 50_000_000
 
@@ -37,6 +39,17 @@ def asking_the_hub(repository: str, revision: str | None) -> Iterator[None]:
             f"{repository} cannot be reached ({cause}). Check the network and HF_TOKEN, "
             "or copy the model to this machine and give its path."
         ) from error
+
+
+def check_free_disk(name: str, needed: int) -> None:
+    """Before a download."""
+    cache = Path(constants.HF_HUB_CACHE).absolute()
+    free = shutil.disk_usage(next(filter(Path.exists, (cache, *cache.parents)))).free
+    if needed > free:
+        raise UserError(
+            f"{name} is a download of {needed / GB:.1f} GB, and the disk has "
+            f"{free / GB:.1f} GB free. Make room, or set HF_HOME to another disk."
+        )
 
 
 def file_digest(path: Path) -> str:

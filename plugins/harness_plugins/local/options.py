@@ -2,7 +2,7 @@
 
 from pydantic import NonNegativeInt, PositiveInt
 
-from harness import Options
+from harness import Json, Options
 
 
 class LocalOptions(Options):
@@ -11,3 +11,10 @@ class LocalOptions(Options):
     chat: bool | None = None
     think: bool = False
     reasoning_tokens: NonNegativeInt = 2048
+
+    def decoding(self) -> dict[str, Json]:
+        return {
+            "decoding": "greedy",
+            "think": self.think,
+            "reasoning_tokens": self.reasoning_tokens,
+        }

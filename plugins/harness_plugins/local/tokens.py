@@ -82,9 +82,8 @@ class Tokens:
         return Scored([vocabulary.start_id, *context], ids)
 
     def _chat(self, request: Request, *answer: str) -> Chat:
-        earlier = [text for exchange in request.history for text in exchange]
-        think = self._think and isinstance(request, Generate)
-        return Chat([*earlier, request.prompt, *answer], think)
+        answered = [{"role": "assistant", "content": text.strip()} for text in answer]
+        return Chat(request.messages() + answered, self._think and isinstance(request, Generate))
 
     def _of_text(self, text: str) -> list[int]:
         return self._started(self._vocabulary.encode_prompt(text))
@@ -96,7 +95,8 @@ class Tokens:
         """Many checkpoints name this token nowhere but in the template."""
         if not self.is_chat:
             return set()
-        exchange = _templated(self._vocabulary.render_chat, Chat(["?", "§"], closed=True))
+        answered = self._chat(Request("?"), "§")._replace(closed=True)
+        exchange = _templated(self._vocabulary.render_chat, answered)
         token = self._vocabulary.control_token_starting(exchange.rpartition("§")[2].strip())
         return set() if token is None else {token}
 

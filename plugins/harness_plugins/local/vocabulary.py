@@ -9,25 +9,19 @@ FIXED_DATE = "{%- macro strftime_now(format) -%}2025-01-01{%- endmacro -%}"
 
 
 class Chat(NamedTuple):
-    turns: Sequence[str]
-    """The user's and the model's in turn. If the model's is last, it is left open."""
+    messages: list[dict[str, str]]
+    """If the model's is last, it is left open. Otherwise one of the model's is opened."""
     think: bool = False
     closed: bool = False
-    """End the last turn, and open no other."""
-
-    def messages(self) -> list[dict[str, str]]:
-        return [
-            {"role": "assistant" if index % 2 else "user", "content": text.strip()}
-            for index, text in enumerate(self.turns)
-        ]
+    """End the last message, and open no other."""
 
     @property
     def opens_answer(self) -> bool:
-        return not self.closed and len(self.turns) % 2 == 1
+        return not self.closed and self.messages[-1]["role"] == "user"
 
     @property
     def continues_answer(self) -> bool:
-        return not self.closed and len(self.turns) % 2 == 0
+        return not self.closed and not self.opens_answer
 
 
 class Vocabulary(ABC):

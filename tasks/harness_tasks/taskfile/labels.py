@@ -4,18 +4,47 @@ import re
 import unicodedata
 from collections.abc import Mapping
 
+# English, German and French. The negated label may be two words further on.
+_NEGATED = re.compile(
+    r"(\b(not|never|nicht|kein\w*|nie|pas|non|jamais)|n['’]t)( \w+){0,2}[ -]$", re.I
+)
+_REACH_OF_A_NEGATION = 60
+
 
 def label_in(text: str, labels: Mapping[str, str]) -> str:
-    """The label that the text starts with, or else the only one that it names, or else none."""
-    key_of = {_folded(words): key for key, words in labels.items()}
-    text = _folded(text)
+    """The label that the text opens with before any punctuation, or else the only one it names."""
+    text = unicodedata.normalize("NFC", text)
+    whole = _folded(text).strip(" .*")
+    for key, words in [*labels.items(), *zip(labels, labels, strict=True)]:
+        if whole == _folded(words):
+            return key
     # The longest first, so that "sehr gut" is not also "gut".
-    choices = "|".join(map(re.escape, sorted(key_of, key=len, reverse=True)))
-    named = list(re.finditer(rf"(?<!\w)(?:{choices})(?!\w)", text))
-    if not named:
-        return {_folded(key): key for key in labels}.get(text.rstrip("."), "")
-    starts = not re.search(r"\w", text[: named[0].start()])
-    return key_of[named[0][0]] if starts or len({match[0] for match in named}) == 1 else ""
+    keys = sorted(labels, key=lambda key: -len(labels[key]))
+    named: set[str] = set()
+    for found in re.finditer("|".join(f"({_pattern(labels[key])})" for key in keys), text):
+        key, start = keys[(found.lastindex or 1) - 1], found.start()
+        if (
+            not named
+            and re.fullmatch(r"\W*", text[:start])
+            and not re.match(r" *\w", text[found.end() :])
+        ):
+            return key
+        if not _NEGATED.search(text[max(0, start - _REACH_OF_A_NEGATION) : start]):
+            named.add(key)
+    return named.pop() if len(named) == 1 else ""
+
+
+def _pattern(words: str) -> str:
+    words = unicodedata.normalize("NFC", words)
+    # As a label, the letter A is not the article.
+    pattern = (
+        re.escape(words)
+        if len(words) == 1
+        else "(?i:{})".format(r"\s+".join(map(re.escape, words.split())))
+    )
+    # Scripts without letter case, such as Chinese, mostly have no spaces between words.
+    has_spaces = words.lower() != words.upper() or words.isascii()
+    return rf"(?<!\w){pattern}(?!\w)" if has_spaces else pattern
 
 
 def _folded(text: str) -> str:

@@ -19,6 +19,7 @@ from harness import (
     Prediction,
     UserError,
     not_installed,
+    some_of,
     user_path,
 )
 
@@ -55,6 +56,8 @@ class EvaluateMetric(Metric):
         found, fewer = module.compute(tried, mixed), module.compute(tried[1:], mixed[1:])
         # Some modules give a list, with a score for each example.
         self._listed = _lists(found, len(tried)) & _lists(fewer, len(tried) - 1)
+        if not self._scores(found):
+            raise UserError(f"{self.name} gives no single number, only {some_of(list(found))}.")
         best, worse = (self._scores(module.compute(tried, texts)) for texts in (right, swapped))
         self._directions = {
             name: None if math.isclose(best[name], worse[name]) else best[name] > worse[name]

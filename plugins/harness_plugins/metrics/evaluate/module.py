@@ -37,7 +37,13 @@ class Module:
             raise UserError(f"evaluate:{target} does not score one output against {what}.")
         self._takes_lists = hasattr(suitable[0]["references"], "feature")
         self._type: str = suitable[0]["predictions"].dtype
-        self._numbers = _numbered({example.references[0] for example in examples})
+        labels = sorted({example.references[0] for example in examples})
+        numbers = {label: number for label in labels if (number := _as_number(label)) is not None}
+        self._gold_is_numbers = len(numbers) == len(labels)
+        self._numbers = (
+            numbers if self._gold_is_numbers else {label: at for at, label in enumerate(labels)}
+        )
+        self._other_labels: dict[str, int] = {}
 
     @property
     def takes_text(self) -> bool:
@@ -47,6 +53,7 @@ class Module:
         references: list[Any] = [list(example.references) for example in examples]
         predictions: list[Any] = list(outputs)
         if not self.takes_text:
+            self._other_labels.clear()
             predictions = list(map(self._number, examples, outputs))
             references = [[self._numbers[texts[0]]] for texts in references]
         if not self._takes_lists:
@@ -61,16 +68,17 @@ class Module:
     def _number(self, example: AnyExample, output: str) -> float:
         if output in self._numbers:
             return self._numbers[output]
-        if "float" in self._type:
-            if (number := _as_number(output)) is None:
-                raise UserError(
-                    f"evaluate:{self._target} takes numbers, and the output for example "
-                    f"{example.id} is {output[:40]!r}."
-                )
+        if output and not self._gold_is_numbers:
+            return self._other_labels.setdefault(
+                output, len(self._numbers) + len(self._other_labels)
+            )
+        number = _as_number(output)
+        if number is not None and (isinstance(number, int) or "float" in self._type):
             return number
-        # No label is a wrong label. A metric for two labels would refuse a third.
-        others = set(self._numbers.values()) - {self._numbers[example.references[0]]}
-        return others.pop() if len(others) == 1 else min(self._numbers.values()) - 1
+        # No answer is a wrong one, and is no further label to average over.
+        own, known = self._numbers[example.references[0]], self._numbers.values()
+        farthest = max(min(known), max(known), key=lambda number: abs(number - own))
+        return own + 1 if farthest == own else farthest
 
     @contextmanager
     def _running(self) -> Iterator[None]:
@@ -89,14 +97,6 @@ def _suits(form: Any, *, several_references: bool) -> bool:
     reference = getattr(form["references"], "feature", form["references"])
     are_plain = all(type(kind).__name__ == "Value" for kind in (form["predictions"], reference))
     return are_plain and (reference is not form["references"] or not several_references)
-
-
-def _numbered(labels: set[str]) -> dict[str, float]:
-    """Labels that are numbers stand for themselves. Others are numbered in alphabetical order."""
-    numbers = {label: number for label in labels if (number := _as_number(label)) is not None}
-    if len(numbers) == len(labels):
-        return numbers
-    return {label: at for at, label in enumerate(sorted(labels))}
 
 
 def _as_number(text: str) -> float | None:
