@@ -52,6 +52,8 @@ def test_the_values_are_lm_evals_and_its_logs_are_the_same_benchmark(folder, log
         name = imported.task.removeprefix("lm-eval:")
         assert (imported.model, imported.benchmark) == (model, runs[name].benchmark)
         assert values(imported) == pytest.approx(expected[name])
+        for metric, score in imported.metrics.items():
+            assert (score.low is None) == (runs[name].metrics[metric].low is None)
         for theirs, ours in zip(harness.show(imported), harness.show(runs[name]), strict=True):
             assert ours.output == theirs.output or isinstance(ours.output, float)
             found, logged = ([c.log_probability or 0 for c in r.requests] for r in (ours, theirs))

@@ -40,6 +40,8 @@ def _confusion(item: Any) -> dict[str, float]:
 
 def _squared_error(item: Any) -> dict[str, float]:
     gold, probabilities = item
+    if isinstance(probabilities, str):  # A log has the array as it prints.
+        probabilities = map(float, probabilities.strip("[]").split())
     return _one(sum((p - (at == gold)) ** 2 for at, p in enumerate(probabilities)))
 
 
