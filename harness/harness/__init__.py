@@ -4,9 +4,10 @@ from harness.answers import REASONING_END, REASONING_START, after_reasoning
 from harness.backend import Backend
 from harness.benchmark import Attempt
 from harness.catalogue import ModelEntry, read_catalogue
-from harness.comparison import Comparison, compare
+from harness.comparison import Comparison, compare, corrected
 from harness.conformance import check_backend
 from harness.datasets import DataSet
+from harness.disagreement import Disagreement, disagreements
 from harness.errors import UserError, first_problem, not_installed, some_of, unknown
 from harness.evaluation import run, run_all, score
 from harness.examples import AnyExample, Example, Prediction
@@ -29,20 +30,33 @@ from harness.metric import (
 )
 from harness.models import ask, open_backend
 from harness.options import Arguments, Options, UserPath, single_settings
-from harness.record import Call, Result, Run
-from harness.registry import plugins
+from harness.pairing import measures_of
+from harness.questions import DOES_NOT_APPLY, Question
+from harness.rating import export_ratings, import_ratings, questions_of
+from harness.record import Call, Invocation, Result, Run
+from harness.registry import known_models, plugins
 from harness.requests import Exchange, Generate, LogProbability, Reply, Request
 from harness.serial import Json, digest
-from harness.statistics import Difference, Score
+from harness.statistics import Difference, GroupTotals, Score, contrast, estimate, holm
+from harness.store import Store
+from harness.store.ratings import Rating, rater_named, read_ratings, save_ratings
 from harness.system import System
 from harness.task import AnyTask, Steps, Task, Toolkit
-from harness.textfiles import files_by_stem, read_json, read_json_lines, read_text, read_toml
+from harness.textfiles import (
+    files_by_stem,
+    read_json,
+    read_json_lines,
+    read_text,
+    read_toml,
+    write_new,
+)
 from harness.watching import progress
 
 # Not in `__all__`, so that `from harness import *` leaves the built-in `list` alone.
 list = list_entries
 
 __all__ = [
+    "DOES_NOT_APPLY",
     "REASONING_END",
     "REASONING_START",
     "AnyExample",
@@ -55,12 +69,15 @@ __all__ = [
     "Comparison",
     "DataSet",
     "Difference",
+    "Disagreement",
     "Entry",
     "Example",
     "Exchange",
     "Explanation",
     "Generate",
+    "GroupTotals",
     "Imported",
+    "Invocation",
     "Json",
     "LogProbability",
     "Measure",
@@ -70,6 +87,8 @@ __all__ = [
     "PartlyTallied",
     "Piece",
     "Prediction",
+    "Question",
+    "Rating",
     "Reply",
     "Request",
     "Result",
@@ -78,6 +97,7 @@ __all__ = [
     "Similarity",
     "SimilarityMetric",
     "Steps",
+    "Store",
     "System",
     "Task",
     "Toolkit",
@@ -89,30 +109,44 @@ __all__ = [
     "cache_folder",
     "check_backend",
     "compare",
+    "contrast",
+    "corrected",
     "digest",
+    "disagreements",
+    "estimate",
     "explain",
     "export",
+    "export_ratings",
     "files_by_stem",
     "first_problem",
+    "holm",
     "hookimpl",
+    "import_ratings",
     "import_runs",
+    "known_models",
     "mean_of",
+    "measures_of",
     "not_installed",
     "open_backend",
     "plugins",
     "progress",
+    "questions_of",
+    "rater_named",
     "ratio",
     "read_catalogue",
     "read_json",
     "read_json_lines",
+    "read_ratings",
     "read_text",
     "read_toml",
     "run",
     "run_all",
+    "save_ratings",
     "score",
     "show",
     "single_settings",
     "some_of",
     "unknown",
     "user_path",
+    "write_new",
 ]

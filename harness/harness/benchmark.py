@@ -8,13 +8,15 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from importlib.metadata import version
 
+from pydantic_core import to_jsonable_python
+
 from harness.catalogue import ModelEntry
 from harness.errors import UserError
 from harness.examples import AnyExample, Prediction
-from harness.metric import Measure, PartlyTallied
+from harness.metric import PartlyTallied
 from harness.opening import open_metrics
-from harness.options import Options, Settings
-from harness.record import Call, Result, Run
+from harness.options import Options, Settings, is_taken
+from harness.record import Call, Invocation, Result, Run
 from harness.serial import Json, digest, digest_all
 from harness.statistics import GroupTotals, Score, estimate
 from harness.store.files import FORMAT
@@ -44,11 +46,19 @@ class Attempt:
 class Benchmark:
     def __init__(self, name: str, task: AnyTask, settings: Settings) -> None:
         self.task = task
+        self.asked_as = name
+        self.settings = settings
         self.name = task.name or name
         self.metrics = open_metrics(task, settings)
 
     def option_takers(self) -> list[tuple[str, type[Options]]]:
         return [("", self.task.Options), *((f"{n}.", m.Options) for n, m in self.metrics.items())]
+
+    def settings_taken(self, *others: tuple[str, type[Options]]) -> dict[str, Json]:
+        """Of a command's settings, those that are for this benchmark or for `others`."""
+        takers = [*self.option_takers(), *others]
+        taken = {key: value for key, value in self.settings.items() if is_taken(key, takers)}
+        return dict(to_jsonable_python(taken))
 
     def prepare(self) -> None:
         """Read the data and find the metrics' models, so that neither fails after long work."""
@@ -68,7 +78,7 @@ class Benchmark:
         }
 
     def judge(
-        self, examples: Sequence[AnyExample], attempt: Attempt, if_incomplete: str
+        self, examples: Sequence[AnyExample], attempt: Attempt, invocation: Invocation
     ) -> tuple[Run, list[Result]]:
         task = self.task
         tallied = self._tallied(examples, attempt)
@@ -77,7 +87,7 @@ class Benchmark:
         benchmark = digest(self.name, task.version, task.split, data, self.scoring)[:12]
         unranked = task.unranked()
         if len(examples) < len(self.examples):
-            unranked.append(if_incomplete)
+            unranked.append("limited" if invocation.limit else "partial")
         counts = Counter(dict.fromkeys(COUNTS_OF_EVERY_RUN, 0))
         for some in (attempt.counts, *(result.counts for result in results)):
             counts.update(some)
@@ -114,6 +124,8 @@ class Benchmark:
             prompt_tokens=attempt.prompt_tokens,
             reply_tokens=attempt.reply_tokens,
             model_seconds=attempt.model_seconds,
+            invocation=invocation,
+            data_settings=task.data_settings(),
         )
         return run, results
 
@@ -132,7 +144,7 @@ class Benchmark:
         """A score whose name an earlier metric has taken is named METRIC.NAME."""
         scores: dict[str, Score] = {}
         for metric, (_, unsplit) in tallied.items():
-            own = scores_of(results, {metric: self.metrics[metric].measures()})
+            own = estimate(_totals(metric, results), self.metrics[metric].measures())
             own |= {name: Score(v, None, None) for name, v in unsplit.items() if math.isfinite(v)}
             scores |= {f"{metric}.{name}" if name in scores else name: own[name] for name in own}
         return scores
@@ -166,21 +178,6 @@ class Benchmark:
         }
 
 
-def scores_of(
-    results: Sequence[Result], measures: Mapping[str, Mapping[str, Measure]]
-) -> dict[str, Score]:
-    """`measures` are by metric."""
-    scores: dict[str, Score] = {}
-    for metric, its_measures in measures.items():
-        [totals] = group_totals(metric, results)
-        scores |= estimate(totals, its_measures)
-    return scores
-
-
-def group_totals(metric: str, *runs: Sequence[Result]) -> list[GroupTotals]:
-    """One metric's totals for each run, with the same columns in all."""
-    names = sorted({name for run in runs for result in run for name in result.tallies[metric]})
-    return [
-        GroupTotals.of([r.group for r in run], [r.tallies[metric] for r in run], names)
-        for run in runs
-    ]
+def _totals(metric: str, results: Sequence[Result]) -> GroupTotals:
+    names = sorted({name for result in results for name in result.tallies[metric]})
+    return GroupTotals.of([r.group for r in results], [r.tallies[metric] for r in results], names)

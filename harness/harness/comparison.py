@@ -1,15 +1,12 @@
 """The verb `compare`: two runs on the same examples."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from harness.benchmark import group_totals, scores_of
-from harness.errors import UserError
-from harness.metric import Measure
-from harness.opening import find_metric
-from harness.record import Result, Run
-from harness.statistics import MIN_GROUPS_FOR_VERDICT, Difference, contrast, holm
+from harness.pairing import pair, stored_measures
+from harness.record import Run
+from harness.statistics import MIN_GROUPS_FOR_VERDICT, Difference, contrast, estimate, holm
 from harness.store import Store
 
 
@@ -21,13 +18,16 @@ class Comparison:
     metrics: dict[str, Difference]
     """A minus B."""
 
-    def summary(self) -> str:
+    @property
+    def headline(self) -> Difference | None:
+        return self.metrics.get(self.a.headline)
+
+    def summary(self, names: tuple[str, str] | None = None) -> str:
         """The verdict on the task's headline, as a sentence."""
         headline = self.a.headline
-        if headline not in self.metrics:
+        if (found := self.headline) is None:
             return f"Undecided: {headline} is not defined on these examples."
-        found = self.metrics[headline]
-        a, b = self.a.model, self.b.model
+        a, b = names or (self.a.model, self.b.model)
         if a == b:
             a, b = f"{a} (A)", f"{b} (B)"
         if found.verdict != "undecided":
@@ -51,41 +51,49 @@ class Comparison:
         )
 
 
-def compare(a: Run | str, b: Run | str, *, shared: bool = False) -> Comparison:
+def compare(
+    a: Run | str, b: Run | str, *, shared: bool = False, only: str | None = None
+) -> Comparison:
     """The paired difference A minus B. A run is given by itself, its id or its model's name.
 
     With `shared`, runs that cover different examples are compared on those that both have.
+    `only` names the one score to compare, which then is the headline.
     """
-    store = Store()
-    run_a, run_b = store.find(a, b)
-    _check_same_benchmark(run_a, run_b)
-    results_a, results_b = store.results(run_a), store.results(run_b)
-    in_both = {result.id for result in results_a} & {result.id for result in results_b}
-    if not in_both or (not shared and not run_a.examples == len(in_both) == run_b.examples):
-        raise UserError(
-            f"The runs cover different examples ({run_a.examples} and {run_b.examples}). "
-            f"--shared compares them on the {len(in_both)} that both have."
-        )
-    measures = {metric: _stored_measures(run_a, metric) for metric in run_a.scoring}
+    run_a, run_b = Store().find(a, b)
+    paired, measures = pair(run_a, run_b, shared=shared), stored_measures(run_a)
+    totals = {
+        metric: [side.summed_by(paired.groups) for side in sides]
+        for metric, sides in paired.tallies.items()
+    }
 
-    def narrowed(run: Run, results: list[Result]) -> tuple[Run, list[Result]]:
-        if run.examples == len(in_both):
-            return run, results
-        kept = [result for result in results if result.id in in_both]
-        size = {"examples": len(kept), "groups": len({result.group for result in kept})}
-        return run.model_copy(update=size | {"metrics": scores_of(kept, measures)}), kept
+    def as_compared(run: Run, side: int) -> Run:
+        changes: dict[str, object] = {"headline": only or run.headline}
+        if run.examples > len(paired.ids):
+            scores = (estimate(totals[metric][side], measures[metric]) for metric in measures)
+            changes["metrics"] = {name: some[name] for some in scores for name in some}
+            changes |= {"examples": len(paired.ids), "groups": len(set(paired.groups))}
+        return run.model_copy(update=changes)
 
-    (run_a, results_a), (run_b, results_b) = narrowed(run_a, results_a), narrowed(run_b, results_b)
+    run_a, run_b = as_compared(run_a, 0), as_compared(run_b, 1)
+    wanted = [name for name in run_a.metrics if name in run_b.metrics and only in (None, name)]
     differences: dict[str, Difference] = {}
     for metric, its_measures in measures.items():
-        totals_a, totals_b = group_totals(metric, results_a, results_b)
-        differences |= contrast(totals_a, totals_b, its_measures)
+        if some := {name: its_measures[name] for name in wanted if name in its_measures}:
+            differences |= contrast(totals[metric][0], totals[metric][1], some)
     with_unit = {name for some in measures.values() for name in some if some[name].per}
-    for name, score in run_a.metrics.items():
-        if name in run_b.metrics and name not in differences and name not in with_unit:
-            gap = score.value - run_b.metrics[name].value
+    for name in wanted:
+        if name not in differences and name not in with_unit:
+            gap = run_a.metrics[name].value - run_b.metrics[name].value
             differences[name] = Difference(gap, None, None, None, "undecided", None)
     return Comparison(run_a, run_b, differences)
+
+
+def corrected(comparisons: Sequence[Comparison]) -> list[Comparison]:
+    """With only their headlines, whose p-values and verdicts Holm's method corrects."""
+    found = holm([c.headline for c in comparisons if c.headline])[::-1]
+    return [
+        replace(c, metrics={c.a.headline: found.pop()} if c.headline else {}) for c in comparisons
+    ]
 
 
 def against_first(runs: Iterable[Run]) -> list[list[Comparison]]:
@@ -97,29 +105,7 @@ def against_first(runs: Iterable[Run]) -> list[list[Comparison]]:
     for run in runs:
         if run.headline in run.metrics:
             alike[run.benchmark, run.examples][run.id] = run
-    tables = []
-    for first, *others in (group.values() for group in alike.values() if len(group) > 1):
-        comparisons = [compare(other, first) for other in others]
-        corrected = holm([comparison.metrics[first.headline] for comparison in comparisons])
-        pairs = zip(comparisons, corrected, strict=True)
-        tables.append([replace(c, metrics={first.headline: found}) for c, found in pairs])
-    return tables
-
-
-def _stored_measures(run: Run, metric: str) -> Mapping[str, Measure]:
-    metric_class = find_metric(metric)
-    if metric_class.version != run.scoring[metric]["version"]:
-        raise UserError(f"The metric {metric} has changed since these runs. Run them again.")
-    return {
-        f"{metric}.{name}" if f"{metric}.{name}" in run.metrics else name: measure
-        for name, measure in metric_class.stored_measures(run.scoring[metric]).items()
-    }
-
-
-def _check_same_benchmark(a: Run, b: Run) -> None:
-    for field in ("task", "task_version", "split", "data", "scoring"):
-        if (in_a := getattr(a, field)) != (in_b := getattr(b, field)):
-            detail = "" if field in ("data", "scoring") else f" ({in_a} and {in_b})"
-            raise UserError(
-                f"The runs cannot be compared: they differ in {field.replace('_', ' ')}{detail}."
-            )
+    return [
+        corrected([compare(other, first, only=first.headline) for other in others])
+        for first, *others in (group.values() for group in alike.values() if len(group) > 1)
+    ]

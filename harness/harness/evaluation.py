@@ -9,11 +9,11 @@ from harness.benchmark import Attempt, Benchmark
 from harness.errors import UserError, some_of
 from harness.examples import Prediction
 from harness.folders import user_path
-from harness.models import Model, find_model, settings_without_prompting
+from harness.models import Model, find_model
 from harness.opening import open_tasks
 from harness.options import MODEL_PREFIX, Settings, check_names
 from harness.predictions import read_outputs
-from harness.record import Run
+from harness.record import Invocation, Result, Run
 from harness.store import Store
 
 log = logging.getLogger("harness")
@@ -57,13 +57,25 @@ def run_all(
         for model in chosen:
             with closing(model):
                 for benchmark in benchmarks:
-                    examples = list(filter(benchmark.task.can_solve, benchmark.examples))
-                    if not examples:
-                        raise UserError(f"No example of {benchmark.name} suits these settings.")
-                    kept = benchmark.task.limited(examples, limit) if limit else examples
-                    reason = "limited" if len(kept) < len(examples) else "partial"
-                    attempt = model.attempt(benchmark, [example.input for example in kept])
-                    yield store.add(*benchmark.judge(kept, attempt, reason))
+                    yield store.add(*_run_one(benchmark, model, split, limit))
+
+
+def _run_one(
+    benchmark: Benchmark, model: Model, split: str | None, limit: int | None
+) -> tuple[Run, list[Result]]:
+    examples = list(filter(benchmark.task.can_solve, benchmark.examples))
+    if not examples:
+        raise UserError(f"No example of {benchmark.name} suits these settings.")
+    kept = benchmark.task.limited(examples, limit) if limit else examples
+    invocation = Invocation(
+        verb="run",
+        task=benchmark.asked_as,
+        split=split,
+        limit=limit if len(kept) < len(examples) else None,
+        settings=benchmark.settings_taken((MODEL_PREFIX, model.Options)),
+    )
+    attempt = model.attempt(benchmark, [example.input for example in kept])
+    return benchmark.judge(kept, attempt, invocation)
 
 
 def _opened(
@@ -119,9 +131,16 @@ def score(
     attempt = Attempt(
         model=name,
         predictions=[Prediction(o, {"empty": isinstance(o, str) and not o.strip()}) for o in given],
-        settings=settings_without_prompting(opened),
+        settings=opened.data_settings(),
         counts={"ignored_files": len(ignored)} if ignored else {},
     )
     store = Store()
     store.check_writable()
-    return store.add(*benchmark.judge(covered, attempt, if_incomplete="partial"))
+    invocation = Invocation(
+        verb="score",
+        task=task,
+        split=split,
+        settings=benchmark.settings_taken(),
+        path=str(predictions),
+    )
+    return store.add(*benchmark.judge(covered, attempt, invocation))

@@ -20,6 +20,8 @@ class Explanation:
     """None where there is no right or wrong, as with a probability."""
     lines: Sequence[tuple[str, Sequence[Piece]]]
     """Marked text, each line with a label."""
+    background: Sequence[tuple[str, str]] = ()
+    """Long texts with their labels, such as a selected context. The board folds them away."""
 
     @classmethod
     def plain(

@@ -60,6 +60,11 @@ def harness_importers() -> Iterable[Entry]:
 
 
 @hookspec
+def harness_exporters() -> Iterable[Entry]:
+    """Functions of a file to write and the `--set` settings, for `harness export NAME FILE`."""
+
+
+@hookspec
 def harness_models() -> Iterable[ModelEntry]:
     """Catalogue entries, for `--model NAME`."""
 

@@ -8,7 +8,7 @@ from harness import registry
 from harness.benchmark import Attempt, Benchmark
 from harness.errors import UserError, some_of
 from harness.folders import user_path
-from harness.record import Run
+from harness.record import Invocation, Run
 from harness.store import Store
 from harness.task import AnyTask
 
@@ -33,8 +33,12 @@ def import_runs(path: str | PathLike[str], name: str | None = None) -> list[Run]
         benchmark = Benchmark(imported.task.name, imported.task, {})
         benchmark.prepare()
         model = name or imported.attempt.model
-        attempt = replace(imported.attempt, model=model, catalogue=registry.catalogue().get(model))
-        judged.append(benchmark.judge(benchmark.examples, attempt, if_incomplete="partial"))
+        attempt = replace(
+            imported.attempt, model=model, catalogue=registry.known_models().get(model)
+        )
+        judged.append(
+            benchmark.judge(benchmark.examples, attempt, Invocation(verb="import", path=str(path)))
+        )
     store = Store()
     store.check_writable()
     return [store.add(*run_and_results) for run_and_results in judged]

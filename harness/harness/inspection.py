@@ -1,6 +1,6 @@
 """The verbs that read a stored run: `show`, `explain` and `export`."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -22,9 +22,11 @@ def show(run: Run | str) -> list[Result]:
     return _stored(run)[1]
 
 
-def explain(run: Run | str) -> list[tuple[Result, Explanation]]:
-    """Every example of a run, with gold and prediction marked as its task marks them."""
-    found, results = _stored(run)
+def explain(
+    run: Run | str, groups: Collection[str] | None = None
+) -> list[tuple[Result, Explanation]]:
+    """A run's examples, or those of some groups, marked as its task marks them."""
+    found, results = _stored(run, groups)
     if found.task not in registry.entries("task"):
         return [(r, Explanation.plain(r.input, r.gold, r.output, _correct(r))) for r in results]
     task, examples, predictions = _typed(found, results)
@@ -54,10 +56,10 @@ def _correct(result: Result) -> bool | None:
     return all(said) if said else None
 
 
-def _stored(run: Run | str) -> tuple[Run, list[Result]]:
+def _stored(run: Run | str, groups: Collection[str] | None = None) -> tuple[Run, list[Result]]:
     store = Store()
     [found] = store.find(run)
-    return found, store.results(found)
+    return found, store.results(found, groups)
 
 
 def _files_of(run: Run, results: list[Result]) -> Mapping[str, str]:

@@ -12,7 +12,7 @@ Row = dict[str, Json]
 
 
 def list_entries(kind: str) -> list[Row]:
-    """A row for each task, model, backend, metric or run. Each has a `name`."""
+    """A row for each task, model, backend, metric, table or run. Each has a `name`."""
     if kind not in _LISTS:
         raise unknown("list", kind, _LISTS)
     return _LISTS[kind]()
@@ -24,7 +24,7 @@ def _registered(kind: registry.Kind) -> list[Row]:
 
 
 def _models() -> list[Row]:
-    entries = registry.catalogue().values()
+    entries = registry.known_models().values()
     return [entry.model_dump(mode="json") for entry in entries] + _registered("system")
 
 
@@ -43,4 +43,5 @@ _LISTS: dict[str, Callable[[], list[Row]]] = {
     "runs": _runs,
     "backends": partial(_registered, "backend"),
     "metrics": partial(_registered, "metric"),
+    "tables": partial(_registered, "exporter"),
 }

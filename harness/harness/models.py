@@ -40,7 +40,7 @@ class Model(ABC):
 
 
 def find_model(name: str) -> Model:
-    catalogue, systems = registry.catalogue(), registry.entries("system")
+    catalogue, systems = registry.known_models(), registry.entries("system")
     if name in catalogue:
         return _Prompted(name, catalogue[name].source, catalogue[name], catalogue)
     if name in systems:
@@ -67,10 +67,6 @@ def open_backend(model: str, settings: Settings | None = None) -> Backend:
     return found.backend
 
 
-def settings_without_prompting(task: AnyTask) -> dict[str, Json]:
-    return task.options.model_dump(mode="json", exclude=set(task.prompt_options))
-
-
 def _prefixed(options: dict[str, Json]) -> dict[str, Json]:
     return {MODEL_PREFIX + name: value for name, value in options.items()}
 
@@ -92,7 +88,7 @@ class _Unprompted(Model):
         return Attempt(
             model=self.name,
             predictions=system.predict(inputs),
-            settings=settings_without_prompting(task) | own_settings,
+            settings=task.data_settings() | own_settings,
             identity=system.identity(),
             libraries=system.libraries,
         )

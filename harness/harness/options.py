@@ -1,7 +1,7 @@
 """The options of tasks, systems and backends, and how `--set` reaches them."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from itertools import product
 from pathlib import Path
@@ -77,9 +77,16 @@ def _list_or_text(value: str) -> object:
     return value
 
 
-def check_names(settings: Settings, takers: Iterable[tuple[str, type[Options]]]) -> None:
+def check_names(settings: Settings, takers: Sequence[tuple[str, type[Options]]]) -> None:
     """Refuse a setting that no options would take, each under its prefix."""
-    known = {prefix + name for prefix, options in takers for name in options.model_fields}
     for key in settings:
-        if not any(f"{key}.".startswith(f"{name}.") for name in known):
-            raise unknown("option", key, known)
+        if not is_taken(key, takers):
+            raise unknown("option", key, _names(takers))
+
+
+def is_taken(key: str, takers: Sequence[tuple[str, type[Options]]]) -> bool:
+    return any(f"{key}.".startswith(f"{name}.") for name in _names(takers))
+
+
+def _names(takers: Sequence[tuple[str, type[Options]]]) -> set[str]:
+    return {prefix + name for prefix, options in takers for name in options.model_fields}

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
@@ -37,6 +38,20 @@ class Result:
     requests: list[Call]
 
 
+class Invocation(BaseModel):
+    """What the user asked for, in their words."""
+
+    model_config = ConfigDict(frozen=True)
+
+    verb: Literal["run", "score", "import"]
+    task: str = ""
+    split: str | None = None
+    limit: int | None = None
+    settings: dict[str, Json] = {}
+    path: str = ""
+    """Of the predictions or the import."""
+
+
 class Run(BaseModel):
     model_config = ConfigDict(frozen=True)
 
@@ -69,6 +84,9 @@ class Run(BaseModel):
     reply_tokens: int
     model_seconds: float
     """The time that the replies took when they were made, in this process or an earlier one."""
+    invocation: Invocation | None = None
+    data_settings: dict[str, Json] = {}
+    """Those of `settings` that chose the data, such as a corpus."""
 
     @property
     def ranked(self) -> bool:

@@ -15,7 +15,15 @@ from harness.errors import UserError, not_installed, unknown
 from harness.hooks import Entry
 
 Kind = Literal[
-    "task", "task_format", "system", "backend", "metric", "metric_format", "importer", "command"
+    "task",
+    "task_format",
+    "system",
+    "backend",
+    "metric",
+    "metric_format",
+    "importer",
+    "exporter",
+    "command",
 ]
 
 log = logging.getLogger("harness")
@@ -45,7 +53,7 @@ def entries(kind: Kind) -> dict[str, Entry]:
     return _collect(kind)
 
 
-def catalogue() -> dict[str, ModelEntry]:
+def known_models() -> dict[str, ModelEntry]:
     built_in: dict[str, ModelEntry] = _collect("model")
     return read_catalogue(USER_FILE, built_in) if USER_FILE.exists() else built_in
 

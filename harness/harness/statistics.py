@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Literal
 
 import numpy as np
@@ -15,7 +16,9 @@ MIN_GROUPS_FOR_INTERVAL = 5
 MIN_GROUPS_FOR_VERDICT = 6
 MAX_GROUPS_TO_ENUMERATE = 18
 RANDOM_SWAPS = 9_999
-CELLS_AT_ONCE = 2_000_000
+# Sizes that keep the work within the processor's caches.
+GROUPS_AT_ONCE = 12
+GROUPS_IN_A_BLOCK = 128
 
 
 @dataclass(frozen=True)
@@ -54,11 +57,20 @@ class GroupTotals:
     def of(
         cls, groups: Sequence[str], tallies: Sequence[Mapping[str, float]], names: Sequence[str]
     ) -> "GroupTotals":
+        values = np.array([[example.get(name, 0) for name in names] for example in tallies], float)
+        return cls(names, values).summed_by(groups)
+
+    def summed_by(self, groups: Sequence[str]) -> "GroupTotals":
+        """`groups` names one for each row."""
         row_of = {group: row for row, group in enumerate(sorted(set(groups)))}
-        rows = np.zeros((len(row_of), len(names)))
-        values = [[example.get(name, 0) for name in names] for example in tallies]
-        np.add.at(rows, [row_of[group] for group in groups], values)
-        return cls(names, rows)
+        rows = np.zeros((len(row_of), len(self.names)))
+        np.add.at(rows, [row_of[group] for group in groups], self.rows)
+        return GroupTotals(self.names, rows)
+
+    def with_columns(self, names: Sequence[str]) -> "GroupTotals":
+        rows = np.zeros((len(self.rows), len(names)))
+        rows[:, [names.index(name) for name in self.names]] = self.rows
+        return GroupTotals(names, rows)
 
     def measured(self, measure: Measure, totals: Array) -> Array:
         """The measure for each row of `totals`."""
@@ -158,31 +170,50 @@ def _swap_test(
 ) -> dict[str, float]:
     """How often swapping whole groups between A and B gives a difference as large as observed."""
     gaps = b.rows - a.rows
+    total_a, total_b = a.rows.sum(axis=0)[:, None], b.rows.sum(axis=0)[:, None]
     gaps = gaps[gaps.any(axis=1)]
-    total_a, total_b = a.rows.sum(axis=0), b.rows.sum(axis=0)
     as_large = dict.fromkeys(observed, 0)
     tried = 0
-    for swaps in _swaps(len(gaps)):
-        moved = swaps @ gaps
-        tried += len(swaps)
+    for moved in _every_swap(gaps) if len(gaps) <= MAX_GROUPS_TO_ENUMERATE else _some_swaps(gaps):
+        tried += moved.shape[1]
+        swapped_a, swapped_b = (total_a + moved).T, (total_b - moved).T
         for name, difference in observed.items():
-            swapped = a.measured(measures[name], total_a + moved)
-            swapped = swapped - b.measured(measures[name], total_b - moved)
+            swapped = a.measured(measures[name], swapped_a) - b.measured(measures[name], swapped_b)
             # Ties, lost to rounding or not, and undefined values count against a verdict.
-            as_large[name] += len(swaps) - int((abs(swapped) < abs(difference) - 1e-12).sum())
+            as_large[name] += len(swapped) - int((abs(swapped) < abs(difference) - 1e-12).sum())
     return {name: count / tried for name, count in as_large.items()}
 
 
-def _swaps(groups: int) -> Iterator[Array]:
-    """Rows of 0 and 1 that say which groups change sides. The first row swaps none."""
-    at_once = max(1, CELLS_AT_ONCE // max(groups, 100))
-    if groups <= MAX_GROUPS_TO_ENUMERATE:
-        for start in range(0, 2**groups, at_once):
-            numbers = np.arange(start, min(start + at_once, 2**groups))
-            yield (numbers[:, None] >> np.arange(groups) & 1).astype(float)
-        return
-    yield np.zeros((1, groups))
-    random = np.random.default_rng(0)
-    for start in range(0, RANDOM_SWAPS, at_once):
-        shape = (min(at_once, RANDOM_SWAPS - start), groups)
-        yield random.integers(2, size=shape, dtype=bool).astype(float)
+def _every_swap(gaps: Array) -> Iterator[Array]:
+    """What changes sides, with a row for each tally and a column for each swap.
+
+    The last group stays, since swapping all the others instead only changes the sign.
+    """
+    within, across = gaps[:-1][:GROUPS_AT_ONCE], gaps[:-1][GROUPS_AT_ONCE:]
+    moved = _subset_sums(within)
+    for more in _subset_sums(across).T:
+        yield moved + more[:, None]
+
+
+def _subset_sums(gaps: Array) -> Array:
+    sums = np.zeros((gaps.shape[1], 1))
+    for gap in gaps:
+        sums = np.hstack([sums, sums + gap[:, None]])
+    return sums
+
+
+def _some_swaps(gaps: Array) -> Iterator[Array]:
+    moved = np.zeros((gaps.shape[1], 1 + RANDOM_SWAPS))
+    for block, start in enumerate(range(0, len(gaps), GROUPS_IN_A_BLOCK)):
+        some = gaps[start : start + GROUPS_IN_A_BLOCK]
+        moved += some.T @ _random_sides(block)[: len(some)]
+    yield moved
+
+
+@lru_cache(maxsize=8)
+def _random_sides(block: int) -> Array:
+    """For each group and swap, 1 if it changes sides. The first swap moves none."""
+    shape = (GROUPS_IN_A_BLOCK, 1 + RANDOM_SWAPS)
+    sides = np.random.default_rng(block).integers(2, size=shape, dtype=bool).astype(float)
+    sides[:, 0] = 0
+    return sides

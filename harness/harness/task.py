@@ -14,6 +14,7 @@ from harness.errors import UserError
 from harness.examples import Example, Gold, Input, Output, Prediction
 from harness.explanation import Explanation
 from harness.metric import Metric
+from harness.questions import Question
 from harness.requests import Reply, Request
 from harness.serial import Json
 
@@ -55,6 +56,8 @@ class Task(ABC, Generic[Input, Gold, Output]):
     """The names that its requests give as their `stage`."""
     count_names: ClassVar[tuple[str, ...]] = ()
     """The counts that a prompted run reports even when they are zero."""
+    questions: ClassVar[tuple[Question, ...]] = ()
+    """For `harness rate`, which shows raters an example's input and output."""
 
     # Inputs, gold and outputs are stored as JSON, and read back as these types.
     input_type: ClassVar[Any] = str
@@ -74,6 +77,9 @@ class Task(ABC, Generic[Input, Gold, Output]):
     @abstractmethod
     def solve(self, input: Input, toolkit: Toolkit, /) -> Steps[Prediction[Output]]:
         """Yield lists of requests, receive their replies, and return the prediction."""
+
+    def data_settings(self) -> dict[str, Json]:
+        return self.options.model_dump(mode="json", exclude=set(self.prompt_options))
 
     def own_metrics(self) -> Mapping[str, Metric]:
         """Metrics that only the task can set up, under the names that their classes have."""

@@ -1,4 +1,4 @@
-"""Reading the text and JSON files that users hand us."""
+"""Reading the text and JSON files that users hand us, and writing those that they ask for."""
 
 import json
 import re
@@ -27,6 +27,13 @@ def read_text(path: Path) -> str:
     if "\0" in text:
         raise UserError(f"{path} is a binary file, or UTF-16. Save it as UTF-8 text.")
     return text
+
+
+def write_new(path: Path, content: bytes) -> None:
+    if path.exists():
+        raise UserError(f"{path} already exists. Export to another file.")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(content)
 
 
 def read_toml(path: Path) -> dict[str, Json]:

@@ -4,6 +4,7 @@ from harness import Entry, hookimpl
 
 _GERMEVAL = "harness_tasks.germeval"
 _FREDSUM = "harness_tasks.fredsum"
+_DIALOGUE = "harness_tasks.dialogue"
 _PERPLEXITY = "harness_tasks.perplexity"
 
 
@@ -28,6 +29,11 @@ def harness_tasks() -> list[Entry]:
         Entry("fredsum_summary", f"{_FREDSUM}.summary:Summary", "Summaries of French debates"),
         Entry("fredsum_qr", f"{_FREDSUM}.answering:Answering", "Questions about French debates"),
         Entry(
+            "dialogue_fr",
+            f"{_DIALOGUE}.task:Dialogue",
+            "Go on from a French conversation's opening",
+        ),
+        Entry(
             "perplexity",
             f"{_PERPLEXITY}.task:Perplexity",
             "Bits per byte on a corpus, or on your own text",
@@ -48,6 +54,11 @@ def harness_metrics() -> list[Entry]:
             "evidence",
             f"{_FREDSUM}.evidence:EvidenceRecall",
             "The share of the evidence that reached the prompt",
+        ),
+        Entry(
+            "dialogue",
+            f"{_DIALOGUE}.metric:DialogueMetric",
+            "Staying in French, turn-taking and repetition",
         ),
         Entry(
             "perplexity",

@@ -10,11 +10,13 @@ from typing import Annotated, TypeVar
 import typer
 
 import harness
+from harness import registry
 from harness.cli.json_lines import JsonLines
 from harness.cli.tables import Tables
 from harness.comparison import against_first
 from harness.errors import unknown
 from harness.options import parse_settings, single_settings
+from harness.rating import holds_ratings
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 
@@ -138,27 +140,51 @@ def show(
 
 @app.command()
 def export(
-    run: RunName, folder: Annotated[Path, typer.Argument(help="Where the files go.")]
+    what: Annotated[
+        str,
+        typer.Argument(help="A run, `ratings`, or a table from `harness list tables`."),
+    ],
+    to: Annotated[
+        Path,
+        typer.Argument(
+            help="For a run a folder, for ratings .jsonl, for a table .csv, .md or .tex."
+        ),
+    ],
+    assignments: Assignments = None,
 ) -> None:
-    """Write a run's predictions as `score` reads them."""
-    Tables(sys.stdout).say(f"Wrote {len(harness.export(run, folder))} files to {folder}.")
+    """Write a run's predictions, the ratings, or a table of the leaderboard."""
+    say, settings = Tables(sys.stdout).say, single_settings(assignments or [])
+    if what in registry.entries("exporter"):
+        registry.load("exporter", what)(harness.user_path(to), settings)
+        say(f"Wrote {to}.")
+    elif settings:
+        raise unknown("table", what, registry.entries("exporter"))
+    elif what == "ratings":
+        say(f"Wrote {harness.export_ratings(to)} ratings to {to}.")
+    else:
+        say(f"Wrote {len(harness.export(what, to))} files to {to}.")
 
 
 @app.command("import")
 def import_runs(
-    path: Annotated[Path, typer.Argument(help="What `lm_eval --log_samples` wrote.")],
+    path: Annotated[
+        Path, typer.Argument(help="What `lm_eval --log_samples` or `harness export ratings` wrote.")
+    ],
     name: Annotated[str | None, typer.Option(help="Another name for the model.")] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Store runs that lm-eval made, so that they get intervals and can be compared."""
+    """Store runs that lm-eval made, or ratings from another store."""
     with _output(as_json) as output:
+        if holds_ratings(harness.user_path(path)):
+            output.ratings_imported(harness.import_ratings(path))
+            return
         for imported in harness.import_runs(path, name):
             output.run(imported)
 
 
 @app.command("list")
 def list_entries(
-    kind: Annotated[str, typer.Argument(help="tasks, models, runs, backends or metrics.")],
+    kind: Annotated[str, typer.Argument(help="tasks, models, runs, backends, metrics or tables.")],
     as_json: AsJson = False,
 ) -> None:
     """List what there is."""

@@ -37,6 +37,9 @@ class JsonLines:
             requests = [_request(call) for call in result.requests]
             self._print({"id": result.id, "output": result.output, "requests": requests})
 
+    def ratings_imported(self, new: int) -> None:
+        self._print({"ratings": new})
+
     def entries(self, kind: str, rows: Iterable[Row]) -> None:
         for row in rows:
             self._print(row)

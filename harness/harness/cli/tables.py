@@ -110,6 +110,9 @@ class Tables:
                 self.say(text)
         self.say("")
 
+    def ratings_imported(self, new: int) -> None:
+        self.say(f"{new} ratings were new.")
+
     def entries(self, kind: str, rows: Sequence[Row]) -> None:
         if not rows:
             self.say(f"There are no {kind} yet.")

@@ -1,6 +1,7 @@
 """The results folder: one immutable file for each run, and a database that follows them."""
 
-from collections.abc import Sequence
+import logging
+from collections.abc import Collection, Sequence
 
 from filelock import FileLock
 
@@ -8,6 +9,8 @@ from harness.errors import UserError, some_of, unknown
 from harness.folders import results_folder
 from harness.record import Result, Run
 from harness.store import database, files
+
+log = logging.getLogger("harness")
 
 
 class Store:
@@ -36,13 +39,21 @@ class Store:
 
     def runs(self) -> list[Run]:
         """Every readable run, oldest first. Reading them also lets the database catch up."""
-        runs = files.read_runs(self._runs)
+        runs, problems = self.contents()
+        for problem in problems:
+            log.warning("%s", problem)
         if runs:
             database.catch_up(self.folder / "results.duckdb", self._lock, runs, self.results)
         return runs
 
+    def contents(self) -> tuple[list[Run], list[str]]:
+        """The runs, and a line for each file that is skipped. It takes no lock."""
+        return files.read_runs(self._runs)
+
     def find(self, *references: Run | str) -> list[Run]:
         """A run for each reference. Where one fits several, the others' benchmark decides."""
+        if all(isinstance(reference, Run) for reference in references):
+            return [reference for reference in references if isinstance(reference, Run)]
         runs = self.runs()
         if not runs:
             raise UserError(f"There are no runs in {self.folder}. Make one with `harness run`.")
@@ -56,8 +67,14 @@ class Store:
             for name, some in zip(names, matches, strict=True)
         ]
 
-    def results(self, run: Run) -> list[Result]:
-        return files.read_results(files.path_of(self._runs, run.id))
+    def results(self, run: Run, groups: Collection[str] | None = None) -> list[Result]:
+        return files.read_results(files.path_of(self._runs, run.id), groups)
+
+    def tallies(self, run: Run) -> files.Tallies:
+        return files.read_tallies(files.path_of(self._runs, run.id))
+
+    def outputs(self, run: Run) -> list[str]:
+        return files.read_outputs(files.path_of(self._runs, run.id))
 
 
 def _matching(name: str, runs: Sequence[Run]) -> list[Run]:

@@ -1,21 +1,26 @@
 """Run files: Parquet with a row for each example, and the run itself in the metadata."""
 
 import json
-import logging
 import os
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import lru_cache
 from pathlib import Path
+from typing import Any, NamedTuple
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
+from numpy.typing import NDArray
 
 from harness.errors import UserError
 from harness.record import Call, Result, Run
 from harness.serial import storable, to_json
+from harness.statistics import GroupTotals
 
 FORMAT = 1
+RUNS_TO_REMEMBER = 20_000
 
 _CALL = pa.struct(
     {
@@ -38,8 +43,6 @@ SCHEMA = pa.schema(
         "requests": pa.list_(_CALL),
     }
 )
-
-log = logging.getLogger("harness")
 
 
 def path_of(folder: Path, run_id: str) -> Path:
@@ -71,14 +74,22 @@ def write_once(folder: Path, run: Run, results: Sequence[Result]) -> Run:
     return read_run(path)
 
 
-def read_runs(folder: Path) -> list[Run]:
-    runs = []
+def read_runs(folder: Path) -> tuple[list[Run], list[str]]:
+    """The runs, oldest first, and what is wrong with the files that hold none."""
+    runs, problems = [], []
     for path in sorted(folder.glob("[!.]*.parquet")):
         try:
-            runs.append(read_run(path))
+            with suppress(FileNotFoundError):
+                state = path.stat()
+                runs.append(_remembered_run(path.absolute(), state.st_size, state.st_ctime_ns))
         except UserError as error:
-            log.warning("%s It is skipped.", error)
-    return sorted(runs, key=lambda run: run.created)
+            problems.append(f"{error} It is skipped.")
+    return sorted(runs, key=lambda run: run.created), problems
+
+
+@lru_cache(maxsize=RUNS_TO_REMEMBER)
+def _remembered_run(path: Path, *_state: int) -> Run:
+    return read_run(path)
 
 
 def read_run(path: Path) -> Run:
@@ -92,8 +103,12 @@ def read_run(path: Path) -> Run:
     return run
 
 
-def read_results(path: Path) -> list[Result]:
+def read_results(path: Path, groups: Collection[str] | None = None) -> list[Result]:
     with _opened(path) as file:
+        table = file.read()
+        if groups is not None:
+            wanted = set(groups)
+            table = table.filter([group in wanted for group in table["group_id"].to_pylist()])
         return [
             Result(
                 id=row["id"],
@@ -106,8 +121,51 @@ def read_results(path: Path) -> list[Result]:
                 counts=dict(row["counts"]),
                 requests=[Call(**call) for call in row["requests"]],
             )
-            for row in file.read().to_pylist()
+            for row in table.to_pylist()
         ]
+
+
+class Tallies(NamedTuple):
+    """A run's numbers, without its texts."""
+
+    ids: list[str]
+    groups: list[str]
+    by_metric: dict[str, GroupTotals]
+    """With a row for each example."""
+
+
+def read_tallies(path: Path) -> Tallies:
+    with _opened(path) as file:
+        table = file.read(["id", "group_id", "tallies"], use_threads=False)
+        metrics = table["tallies"].combine_chunks()
+        numbers = metrics.items
+        example_of = np.repeat(np.arange(len(table)), np.diff(_array(metrics.offsets)))
+        entry_of = np.repeat(np.arange(len(numbers)), np.diff(_array(numbers.offsets)))
+        (metric_names, metric_of), (names, name_of) = map(_coded, (metrics.keys, numbers.keys))
+        values, by_metric = _array(numbers.items), {}
+        for code, metric in enumerate(metric_names):
+            own = metric_of[entry_of] == code
+            used, columns = np.unique(name_of[own], return_inverse=True)
+            rows = np.zeros((len(table), len(used)))
+            rows[example_of[entry_of[own]], columns] = values[own]
+            by_metric[metric] = GroupTotals([names[at] for at in used], rows)
+        return Tallies(table["id"].to_pylist(), table["group_id"].to_pylist(), by_metric)
+
+
+def _coded(texts: pa.Array) -> tuple[list[str], NDArray[Any]]:
+    coded = texts.dictionary_encode()
+    return coded.dictionary.to_pylist(), _array(coded.indices)
+
+
+def _array(numbers: pa.Array) -> NDArray[Any]:
+    # Not `to_numpy`, which imports pandas where it is installed.
+    return np.from_dlpack(numbers)
+
+
+def read_outputs(path: Path) -> list[str]:
+    """As JSON."""
+    with _opened(path) as file:
+        return list(file.read(["output"])["output"].to_pylist())
 
 
 def to_table(results: Sequence[Result]) -> pa.Table:

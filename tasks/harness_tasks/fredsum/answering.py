@@ -173,4 +173,5 @@ def _explained(example: Example[Asked, Answer], prediction: Prediction[str]) -> 
             for index in example.gold.evidence
         ]
         lines.append(("evidence", evidence))
-    return Explanation(None, lines)
+    context = [("selected context", render(example.input.transcript, chosen))] if chosen else []
+    return Explanation(None, lines, context)

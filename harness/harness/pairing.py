@@ -1,0 +1,79 @@
+"""Two stored runs, example by example."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from harness.errors import UserError
+from harness.metric import Measure
+from harness.opening import find_metric
+from harness.record import Run
+from harness.statistics import GroupTotals
+from harness.store import Store
+from harness.store.files import Tallies
+
+
+@dataclass(frozen=True)
+class Paired:
+    ids: list[str]
+    groups: list[str]
+    tallies: dict[str, tuple[GroupTotals, GroupTotals]]
+    """By metric, with a row for each example and the same columns on both sides."""
+
+
+def pair(a: Run, b: Run, *, shared: bool) -> Paired:
+    _check_same_benchmark(a, b)
+    store = Store()
+    of_a, of_b = store.tallies(a), store.tallies(b)
+    if of_a.ids != of_b.ids:
+        in_both = set(of_a.ids) & set(of_b.ids)
+        if not in_both or not shared:
+            raise UserError(
+                f"The runs cover different examples ({a.examples} and {b.examples}). "
+                f"--shared compares them on the {len(in_both)} that both have."
+            )
+        of_a, of_b = _narrowed(of_a, in_both), _narrowed(of_b, in_both)
+    tallies = {}
+    for metric in a.scoring:
+        left, right = of_a.by_metric[metric], of_b.by_metric[metric]
+        names = sorted({*left.names, *right.names})
+        tallies[metric] = (left.with_columns(names), right.with_columns(names))
+    return Paired(of_a.ids, of_a.groups, tallies)
+
+
+def stored_measures(run: Run) -> dict[str, dict[str, Measure]]:
+    """By metric, and then by the name that the run has for each."""
+    measures = {}
+    for metric, scoring in run.scoring.items():
+        metric_class = find_metric(metric)
+        if metric_class.version != scoring["version"]:
+            raise UserError(f"The metric {metric} has changed since these runs. Run them again.")
+        measures[metric] = {
+            f"{metric}.{name}" if f"{metric}.{name}" in run.metrics else name: measure
+            for name, measure in metric_class.stored_measures(scoring).items()
+        }
+    return measures
+
+
+def measures_of(run: Run) -> Mapping[str, Measure]:
+    """The range and direction of each of a run's scores that can be split by example."""
+    return {name: m for some in stored_measures(run).values() for name, m in some.items()}
+
+
+def _narrowed(tallies: Tallies, ids: set[str]) -> Tallies:
+    kept = np.flatnonzero([id in ids for id in tallies.ids])
+    return Tallies(
+        [tallies.ids[row] for row in kept],
+        [tallies.groups[row] for row in kept],
+        {m: GroupTotals(rows.names, rows.rows[kept]) for m, rows in tallies.by_metric.items()},
+    )
+
+
+def _check_same_benchmark(a: Run, b: Run) -> None:
+    for field in ("task", "task_version", "split", "data", "scoring"):
+        if (in_a := getattr(a, field)) != (in_b := getattr(b, field)):
+            detail = "" if field in ("data", "scoring") else f" ({in_a} and {in_b})"
+            raise UserError(
+                f"The runs cannot be compared: they differ in {field.replace('_', ' ')}{detail}."
+            )

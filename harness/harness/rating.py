@@ -1,0 +1,78 @@
+"""The questions for a run's raters, and ratings as files."""
+
+import logging
+from functools import cache
+from itertools import islice
+from os import PathLike
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from harness import registry
+from harness.errors import UserError, first_problem, some_of, unknown
+from harness.folders import user_path
+from harness.questions import DOES_NOT_APPLY, Question
+from harness.record import Run
+from harness.serial import to_json
+from harness.store import Store
+from harness.store.ratings import FORMAT, Rating, read_ratings, save_ratings
+from harness.textfiles import read_json_lines, write_new
+
+log = logging.getLogger("harness")
+
+
+def questions_of(run: Run) -> tuple[Question, ...]:
+    """None if its task has none, or has changed since."""
+    if run.task not in registry.entries("task"):
+        return ()
+    task = registry.load("task", run.task)
+    return tuple(task.questions) if task.version == run.task_version else ()
+
+
+def export_ratings(path: str | PathLike[str]) -> int:
+    """Write all ratings as JSON Lines, and return their number."""
+    if user_path(path).suffix.lower() != ".jsonl":
+        raise UserError(f"Ratings are JSON Lines, so {path} must end in .jsonl.")
+    if not (ratings := read_ratings()):
+        raise UserError("There are no ratings yet. `harness rate` collects them.")
+    rows = ({"ratings_format": FORMAT} | rating.model_dump(mode="json") for rating in ratings)
+    write_new(user_path(path), "".join(to_json(row) + "\n" for row in rows).encode())
+    return len(ratings)
+
+
+def holds_ratings(path: Path) -> bool:
+    if path.suffix.lower() != ".jsonl" or not path.is_file():
+        return False
+    return any("ratings_format" in row for _, row in islice(read_json_lines(path), 1))
+
+
+def import_ratings(path: str | PathLike[str]) -> int:
+    """All of a file's ratings or none. Returns how many were new.
+
+    Those of a run that the store lacks are kept, and count once it is there.
+    """
+    runs = {run.id: run for run in Store().runs()}
+    answers_of = cache(
+        lambda id: {q.id: [*q.answers, DOES_NOT_APPLY] for q in questions_of(runs[id])}
+    )
+    ratings = []
+    for number, row in read_json_lines(user_path(path)):
+        try:
+            if (
+                str(row.get("ratings_format")) not in (f"{FORMAT}", f"{FORMAT}.0")
+                or "saved" not in row
+            ):
+                raise UserError(f'a rating has "saved", and "ratings_format": {FORMAT}.')
+            ratings.append(rating := Rating.model_validate(row))
+            if rating.run in runs and (answers := answers_of(rating.run)):
+                if rating.question not in answers:
+                    raise unknown("question", rating.question, answers)
+                if rating.answer not in answers[rating.question]:
+                    raise unknown("answer", rating.answer, answers[rating.question])
+        except ValidationError as error:
+            raise UserError(f"{path}, line {number}: {first_problem(error)}") from None
+        except UserError as error:
+            raise UserError(f"{path}, line {number}: {error}") from None
+    if absent := sorted({rating.run for rating in ratings} - runs.keys()):
+        log.warning("These ratings count once their runs are in the store: %s.", some_of(absent))
+    return save_ratings(ratings)

@@ -1,0 +1,80 @@
+"""Scatter plots of a ranking."""
+
+from collections.abc import Callable
+from typing import Any
+
+import altair as alt
+import streamlit as st
+
+from harness_leaderboard.queries.entrants import Entrant
+from harness_leaderboard.queries.ranking import Ranking, precision_and_recall
+
+COLOURS = {
+    "monolingual": "#e08a1e",
+    "multilingual": "#3d8fd1",
+    "other language": "#a070c8",
+    "unknown": "#8b949e",
+}
+Axis = tuple[str, Callable[[Entrant], float | None]]
+
+
+def show_charts(ranking: Ranking) -> None:
+    charts = [
+        _scatter(ranking, (title, value), ranking.score, logarithmic=True)
+        for title, value in _costs().items()
+    ]
+    if names := precision_and_recall(ranking):
+        precision, recall = names
+        across: Axis = (recall, lambda entrant: entrant.run.metrics[recall].value)
+        charts.append(_scatter(ranking, across, precision, logarithmic=False))
+    drawn = [chart for chart in charts if chart is not None]
+    for start in range(0, len(drawn), 2):
+        for column, chart in zip(st.columns(2), drawn[start : start + 2], strict=False):
+            column.altair_chart(chart)
+
+
+def _costs() -> dict[str, Callable[[Entrant], float | None]]:
+    return {
+        "parameters": lambda entrant: entrant.size,
+        "seconds": lambda entrant: entrant.run.model_seconds or None,
+        "tokens": lambda entrant: entrant.tokens or None,
+    }
+
+
+def _scatter(ranking: Ranking, across: Axis, score: str, *, logarithmic: bool) -> Any:
+    title, value = across
+    points = [
+        {
+            "run": ranking.benchmark.names[entrant.run.id],
+            "focus": entrant.focus,
+            "x": x,
+            **vars(entrant.run.metrics[score]),
+        }
+        for entrant in ranking.entrants
+        if score in entrant.run.metrics and (x := value(entrant)) is not None
+    ]
+    if not points:
+        return None
+    used = [focus for focus in COLOURS if any(point["focus"] == focus for point in points)]
+    scale = alt.Scale(type="log" if logarithmic else "linear", zero=False, padding=20, nice=False)
+    axis = alt.Axis(format="~s" if title in ("parameters", "tokens") else "~g", tickCount=4)
+    plot = alt.Chart({"values": points}, height=300, title=f"{score} against {title}").encode(
+        x=alt.X("x:Q", title=title, scale=scale, axis=axis),
+        color=alt.Color(
+            "focus:N",
+            scale=alt.Scale(domain=used, range=[COLOURS[focus] for focus in used]),
+            legend=alt.Legend(orient="bottom", title=None),
+        ),
+        tooltip=[
+            "run:N",
+            alt.Tooltip("value:Q", title="score", format=".4f"),
+            alt.Tooltip("x:Q", title=title, format=","),
+        ],
+    )
+    upright = alt.Scale(zero=False, padding=10)
+    intervals = plot.mark_rule(opacity=0.5).encode(
+        y=alt.Y("low:Q", title=score, scale=upright), y2="high:Q"
+    )
+    return intervals + plot.mark_circle(size=90, opacity=0.9).encode(
+        y=alt.Y("value:Q", title=score)
+    )

@@ -1,0 +1,97 @@
+"""The front page: monolingual against multilingual."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import streamlit as st
+
+from harness_leaderboard.pages import controls, html
+from harness_leaderboard.pages.choosing import two_runs
+from harness_leaderboard.pages.forest import forest
+from harness_leaderboard.pages.html import tag
+from harness_leaderboard.pages.wording import language_name
+from harness_leaderboard.queries.board import Board
+from harness_leaderboard.queries.entrants import also_differs
+from harness_leaderboard.queries.findings import PAGE_SIZE, Finding, findings, page_of
+from harness_leaderboard.queries.pairs import Gap, languages, pairs
+from harness_leaderboard.tables import contents
+
+SIDES = ("monolingual better", "multilingual better")
+
+
+def show(board: Board) -> None:
+    if known := {code: language_name(code) for code in languages(board)}:
+        with st.container(width=300):
+            language = controls.choose("Language", "language", known)
+        _counterparts(board, language)
+    html.show(tag("h2", "Any other pair"))
+    if match := two_runs(board):
+        found = findings(board, [match])
+        forest(found, ("A better", "B better"), lambda _: "", _what_else)
+        controls.downloads(contents.of_findings(found), "pair")
+
+
+def _counterparts(board: Board, language: str) -> None:
+    matches, gaps = pairs(board, language)
+    found = findings(board, page_of(matches, controls.page_number(matches)))
+    html.show(tag("p", _answer(found, language_name(language)), kind="answer"))
+    if found:
+        forest(found, SIDES, lambda finding: finding.match.topic, _what_else)
+        controls.downloads(contents.of_findings(found), "pairs")
+    if gaps:
+        html.show(tag("h2", "Not run yet"), map(_gap, gaps[:PAGE_SIZE]))
+        if len(gaps) > PAGE_SIZE:
+            html.show(html.note(f"And {len(gaps) - PAGE_SIZE} more."))
+    elif not found:
+        _how_to_start(board, language)
+
+
+def _answer(found: Sequence[Finding], language: str) -> str:
+    verdicts: Counter[str] = Counter(
+        difference.verdict if (difference := finding.comparison.headline) else "undecided"
+        for finding in found
+        if finding.match.a.run.ranked
+    )
+    if not verdicts:
+        rest = " The runs below are not ranked, and settle nothing." if found else ""
+        return f"No {language} model and its counterpart have both run a whole benchmark yet.{rest}"
+    words = {"better": "better", "worse": "worse", "undecided": "too close to tell"}
+    total = verdicts.total()
+    if len(verdicts) == 1:
+        where = "the one comparison" if total == 1 else f"all {total} comparisons"
+        told = f"{words[next(iter(verdicts))]} in {where}"
+    else:
+        *first, last = (f"{words[v]} in {verdicts[v]}" for v in words if verdicts[v])
+        told = f"{', '.join(first)} and {last} of {total} comparisons"
+    return f"In {language}, the monolingual model is {told}."
+
+
+def _what_else(finding: Finding) -> str:
+    others = also_differs(finding.match.a, finding.match.b)
+    return f"They also differ in {'; '.join(others)}." if others else ""
+
+
+def _gap(gap: Gap) -> html.Content:
+    present = html.run_link(gap.present.run, gap.benchmark.names[gap.present.run.id])
+    said = tag("p", present, f" has run on {gap.benchmark.name}, and {gap.lacking} has not.")
+    if gap.command is None:
+        return [
+            said,
+            html.note("Add such a file to models.toml, with the full model as its parent."),
+        ]
+    return [said, html.command(gap.command)]
+
+
+def _how_to_start(board: Board, language: str) -> None:
+    rows = [
+        [entry.name, entry.counterpart]
+        for entry in board.catalogue.values()
+        if entry.counterpart and language in entry.languages
+    ]
+    html.show(
+        html.table(["monolingual", "its counterpart"], rows),
+        html.note(
+            "Run both of a pair on a task in that language, or add your own pair to models.toml."
+        ),
+        html.command("harness run --task TASK --model MONOLINGUAL --model COUNTERPART"),
+    )

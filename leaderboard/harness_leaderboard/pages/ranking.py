@@ -1,0 +1,136 @@
+"""The ranking of one benchmark."""
+
+from collections.abc import Sequence
+
+import streamlit as st
+
+from harness_leaderboard.pages import controls, html, wording
+from harness_leaderboard.pages.charts import show_charts
+from harness_leaderboard.pages.forest import span
+from harness_leaderboard.pages.html import tag
+from harness_leaderboard.pages.published import show_published
+from harness_leaderboard.queries.board import Benchmark, Board
+from harness_leaderboard.queries.entrants import size_text
+from harness_leaderboard.queries.published import published
+from harness_leaderboard.queries.ranking import BEST, TIED, WORSE, Filters, Place, Ranking, ranking
+from harness_leaderboard.tables import contents
+from harness_leaderboard.tables.formats import cell_text
+
+SIZES = {"small": "under 1B", "medium": "1B to 10B", "large": "10B and more"}
+FILTERS = ("score", "focus", "size", "backend")
+
+
+def show(board: Board) -> None:
+    left, middle, right = st.columns([1, 2, 1])
+    with left:
+        codes = {b.first.language for b in board.benchmarks.values()}
+        codes |= {figures[0].language for figures in published().values()}
+        names = {code: wording.language_name(code) for code in sorted(codes)}
+        language = controls.narrow("Language", "language", names, resets=("benchmark", *FILTERS))
+    with middle:
+        chosen = controls.choose(
+            "Benchmark", "benchmark", _choices(board, language), resets=FILTERS
+        )
+    if chosen not in board.benchmarks:
+        show_published(chosen)
+        return
+    benchmark = board.benchmarks[chosen]
+    with right:
+        score = controls.choose("Score", "score", controls.plain(benchmark.scores or [""]))
+    ranked = ranking(board, benchmark, _filters(benchmark, score))
+    if places := ranked.places(board, controls.page_number(ranked.entrants)):
+        html.show(
+            tag("p", _answer(ranked, places), kind="answer"), _table(ranked, places), _key(ranked)
+        )
+        controls.downloads(contents.of_ranking(ranked, places), "ranking")
+        show_charts(ranked)
+    else:
+        html.show(tag("p", "No run of this benchmark passes these filters."))
+    if benchmark.first.task in published():
+        show_published(benchmark.first.task)
+
+
+def _choices(board: Board, language: str | None) -> dict[str, str]:
+    ours = [b for b in board.benchmarks.values() if language in (None, b.first.language)]
+    run = {benchmark.first.task for benchmark in ours}
+    return {benchmark.id: benchmark.name for benchmark in ours} | {
+        task: f"{task} (published figures only)"
+        for task, figures in published().items()
+        if task not in run and language in (None, figures[0].language)
+    }
+
+
+def _filters(benchmark: Benchmark, score: str) -> Filters:
+    entrants = benchmark.entrants
+    options = {
+        "focus": controls.plain(sorted({entrant.focus for entrant in entrants})),
+        "size": SIZES,
+        "backend": controls.plain(sorted({entrant.backend for entrant in entrants})),
+    }
+    chosen = {}
+    for column, (key, its_options) in zip(st.columns(3), options.items(), strict=True):
+        with column:
+            chosen[key] = controls.narrow(key.capitalize(), key, its_options)
+    return Filters.model_validate({"score": score, **chosen})
+
+
+def _answer(ranked: Ranking, places: Sequence[Place]) -> str:
+    if ranked.higher_is_better is None:
+        return f"Runs are not ranked by {ranked.score}: it has no test, direction or common unit."
+    best = ranked.benchmark.names[ranked.entrants[0].run.id]
+    if len(ranked.entrants) == 1:
+        return f"{best} is the only run."
+    tied = sum(place.standing == TIED for place in places)
+    here = " on this page" if len(places) < len(ranked.entrants) else ""
+    others = f"{tied} other run{'s' * (tied != 1)}{here} cannot be told from it."
+    all_worse = all(place.standing in (BEST, WORSE) for place in places)
+    rest = f" Every other run{here} is worse." if all_worse else f" {others}" if tied else ""
+    return f"{best} has the best {ranked.score}.{rest}"
+
+
+def _table(ranked: Ranking, places: Sequence[Place]) -> html.Content:
+    scores = [place.score for place in places]
+    start = min(score.value if score.low is None else score.low for score in scores)
+    end = max(score.value if score.high is None else score.high for score in scores)
+    rows = [
+        [
+            cell_text(rank),
+            html.run_link(entrant.run, ranked.benchmark.names[entrant.run.id]),
+            cell_text(score.value),
+            [
+                span(score.low, score.value, score.high, start, end),
+                html.note(wording.interval(score)),
+            ],
+            tag("span", standing, kind="badge top" if standing in (BEST, TIED) else "badge"),
+            entrant.focus,
+            size_text(entrant.size) if entrant.size else "",
+            " ".join(filter(None, [entrant.backend, entrant.quantization])),
+            f"{entrant.tokens:,}" if entrant.tokens else "",
+            wording.duration(entrant.run.model_seconds),
+        ]
+        for rank, entrant, score, standing in places
+    ]
+    columns = [
+        "#",
+        "model",
+        ranked.score,
+        "95% interval",
+        "against the best",
+        "focus",
+        "size",
+        "runs as",
+        "tokens",
+        "time",
+    ]
+    return html.table(columns, rows, numeric=["#", ranked.score, "size", "tokens", "time"])
+
+
+def _key(ranked: Ranking) -> html.Content:
+    run = ranked.benchmark.first
+    return html.note(
+        f"{run.examples:,} examples in {run.groups:,} groups. ",
+        "Lower is better. " if ranked.higher_is_better is False else "",
+        "" if run.ranked else f"These runs get no rank ({', '.join(run.unranked)}). ",
+        "Each run is tested against the best on the same examples, with Holm's correction, "
+        "so two runs can differ even where their intervals overlap.",
+    )

@@ -1,0 +1,69 @@
+"""All that is stored about one run."""
+
+import json
+from collections.abc import Mapping
+
+import streamlit as st
+
+from harness import Json
+from harness_leaderboard.pages import controls, html, wording
+from harness_leaderboard.pages.html import tag
+from harness_leaderboard.queries.board import Board
+from harness_leaderboard.queries.commands import repeating
+from harness_leaderboard.tables.formats import Table, cell_text
+
+
+def show(board: Board) -> None:
+    newest_first = sorted(board.runs.values(), key=lambda found: found[1].run.created, reverse=True)
+    names = {e.run.id: f"{b.names[e.run.id]} on {b.name}" for b, e in newest_first}
+    benchmark, entrant = board.runs[controls.choose("Run", "run", names)]
+    run = entrant.run
+    facts = [
+        f"Run {run.id}",
+        f"{run.created:%Y-%m-%d %H:%M} UTC",
+        f"{run.examples:,} examples in {run.groups:,} groups",
+    ]
+    if entrant.tokens:
+        facts.append(f"{run.prompt_tokens:,} prompt and {run.reply_tokens:,} reply tokens")
+    facts.append(wording.duration(run.model_seconds))
+    html.show(
+        tag("p", names[run.id], kind="answer"),
+        html.note(
+            ", ".join(filter(None, facts)),
+            ". ",
+            html.link("Its ranking", "ranking", benchmark=benchmark.id),
+        ),
+        tag("h3", "To repeat it"),
+        html.command(repeating(run)),
+    )
+    left, right = st.columns(2, gap="large")
+    with left:
+        rows = [[name, cell_text(s.value), wording.interval(s)] for name, s in run.metrics.items()]
+        html.show(
+            tag("h3", "Scores"), html.table(["score", "value", "95% interval"], rows, ["value"])
+        )
+        scores = [[name, s.value, s.low, s.high] for name, s in run.metrics.items()]
+        controls.downloads(Table(["score", "value", "low", "high"], scores), "scores")
+        _listed("Repairs and truncation", run.counts)
+        _listed("Versions", {"task": run.task_version, "data": run.data[:12], **run.libraries})
+    with right:
+        _listed("Settings", run.settings)
+        _listed("Model", {key: value for key, value in run.identity.items() if key != "libraries"})
+        _listed("Scoring", run.scoring)
+
+
+def _listed(title: str, values: Mapping[str, Json]) -> None:
+    rows = [
+        [
+            key,
+            tag(
+                "span",
+                value if isinstance(value, str) else json.dumps(value, ensure_ascii=False),
+                kind="text",
+            ),
+        ]
+        for key, value in values.items()
+        if value is not None and value != {}
+    ]
+    if rows:
+        html.show(tag("h3", title), html.table(["", ""], rows))

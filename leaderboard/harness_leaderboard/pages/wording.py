@@ -1,0 +1,46 @@
+"""Numbers and names as the pages put them."""
+
+from harness import Difference, Score
+from harness_leaderboard.queries.entrants import Entrant
+from harness_leaderboard.tables.formats import cell_text
+
+LANGUAGES = {"de": "German", "fr": "French", "en": "English", "und": "not stated"}
+HOLM = "Intervals are 95%. Holm's method corrects the verdicts for the {} comparisons on this page."
+
+
+def language_name(code: str) -> str:
+    return LANGUAGES.get(code, code)
+
+
+def interval(score: Score) -> str:
+    return "none" if score.low is None else f"{cell_text(score.low)} to {cell_text(score.high)}"
+
+
+def difference(found: Difference) -> str:
+    span = "" if found.low is None else f" ({_signed(found.low)} to {_signed(found.high or 0.0)})"
+    p = "" if found.p is None else ", p < 0.001" if found.p < 0.001 else f", p = {found.p:.3f}"
+    return f"{_signed(found.difference)}{span}{p}"
+
+
+def duration(seconds: float) -> str:
+    if seconds >= 5400:
+        return f"{seconds / 3600:.1f} h"
+    return f"{seconds / 60:.0f} min" if seconds >= 180 else f"{seconds:.1f} s" if seconds else ""
+
+
+def cost(after: Entrant, before: Entrant) -> str:
+    parts = []
+    if after.tokens and before.tokens:
+        parts.append(f"{after.tokens / before.tokens:.2f} times the tokens ({after.tokens:,})")
+    if (seconds := after.run.model_seconds) and before.run.model_seconds:
+        parts.append(
+            f"{seconds / before.run.model_seconds:.2f} times the time ({duration(seconds)})"
+        )
+    weights = [entrant.run.identity.get("weight_bytes") or 0 for entrant in (after, before)]
+    if all(weights) and weights[0] != weights[1]:
+        parts.append(f"{weights[0] / weights[1]:.2f} times the weights' size")
+    return f"Cost: {', '.join(parts)}." if parts else ""
+
+
+def _signed(value: float) -> str:
+    return cell_text(value) if value < 0 else f"+{cell_text(abs(value))}"

@@ -1,0 +1,1 @@
+"""What the pages show, as plain values. Nothing here knows a page, and nothing writes."""

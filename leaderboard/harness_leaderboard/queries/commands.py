@@ -1,0 +1,54 @@
+"""Commands that a user can paste into a shell."""
+
+import json
+import shlex
+from collections.abc import Iterator, Mapping
+
+from harness import Invocation, Json, Run
+
+# These belong to one model, and mean nothing to another.
+MODELS_OWN = ("model.adapters", "model.revision", "model.key_variable")
+
+
+def repeating(run: Run) -> str:
+    asked = _asked(run)
+    if asked.verb == "import":
+        return shlex.join(["harness", "import", asked.path, "--name", run.model])
+    if asked.verb == "score":
+        words = ["--predictions", asked.path, "--name", run.model]
+        words += ["--partial"] if "partial" in run.unranked else []
+        return _command("score", asked, words, asked.settings)
+    return _command("run", asked, ["--model", run.model], asked.settings)
+
+
+def running_alike(run: Run, model: str) -> str:
+    """What makes a run of `model` that is like `run` in all else."""
+    asked = _asked(run)
+    settings = {k: v for k, v in asked.settings.items() if not k.startswith(MODELS_OWN)}
+    return _command("run", asked, ["--model", model], settings)
+
+
+def _asked(run: Run) -> Invocation:
+    asked = run.invocation or Invocation(verb="run", task=run.task, split=run.split)
+    if asked.verb == "import":
+        settings = {key: run.settings[key] for key in ("shots", "chat") if key in run.settings}
+        return asked.model_copy(update={"task": run.task, "settings": settings})
+    return asked
+
+
+def _command(verb: str, asked: Invocation, who: list[str], settings: Mapping[str, Json]) -> str:
+    words = ["harness", verb, "--task", asked.task, *who]
+    words += ["--split", asked.split] if asked.split else []
+    words += ["--limit", str(asked.limit)] if asked.limit else []
+    for assignment in _assignments(settings):
+        words += ["--set", assignment]
+    return shlex.join(words)
+
+
+def _assignments(settings: Mapping[str, Json], prefix: str = "") -> Iterator[str]:
+    for key, value in settings.items():
+        if isinstance(value, dict) and not prefix:
+            yield from _assignments(value, f"{key}.")
+        elif value is not None:
+            text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+            yield f"{prefix}{key}={text}"

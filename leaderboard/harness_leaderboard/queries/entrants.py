@@ -1,0 +1,150 @@
+"""A run with what the catalogue says about its model."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from harness import Json, ModelEntry, Run
+
+QUANTIZATION = "quantisation"
+# These decide how long a run takes, and not what it is.
+OPERATIONAL = {
+    f"model.{name}"
+    for name in (
+        "batch_size", "concurrency", "deadline", "device", "gpu_layers", "key_variable",
+        "requests_per_minute", "threads", "timeout",
+    )
+}  # fmt: skip
+LONGEST_VALUE = 40
+
+
+@dataclass(frozen=True, eq=False)
+class Entrant:
+    run: Run
+    catalogue: Mapping[str, ModelEntry]
+
+    @cached_property
+    def entry(self) -> ModelEntry | None:
+        """Today's catalogue comes first, so that models can be paired after they have run."""
+        today, stored = self.catalogue.get(self.run.model), self.run.catalogue
+        if today and stored and not today.parent:
+            return today.model_copy(update={"parent": stored.parent})
+        return today or stored
+
+    @cached_property
+    def base(self) -> str:
+        """The model's name, or that of the full one if this is a quantised form of it."""
+        entry = self.entry
+        # A parent that is the counterpart is the model that this one was trained from.
+        if self.quantization and entry and entry.parent and entry.parent != entry.counterpart:
+            return entry.parent
+        return self.run.model
+
+    @cached_property
+    def base_entry(self) -> ModelEntry | None:
+        return self.catalogue.get(self.base) or self.entry
+
+    @property
+    def quantization(self) -> str | None:
+        return self.run.identity.get("quantization")
+
+    @property
+    def focus(self) -> str:
+        """A model is monolingual only on tasks in its own language."""
+        entry = self.base_entry
+        if entry is None or entry.focus is None:
+            return "unknown"
+        is_abroad = entry.focus == "monolingual" and self.run.language not in entry.languages
+        return "other language" if is_abroad else entry.focus
+
+    @property
+    def size(self) -> int | None:
+        return self.run.identity.get("parameters") or (
+            self.base_entry.size if self.base_entry else None
+        )
+
+    @property
+    def backend(self) -> str:
+        verb = self.run.invocation.verb if self.run.invocation else "run"
+        if verb != "run":
+            return {"score": "predictions", "import": "imported"}[verb]
+        source = self.run.catalogue.source if self.run.catalogue else self.run.model
+        return source.partition(":")[0] if ":" in source else "no model"
+
+    @property
+    def tokens(self) -> int:
+        return self.run.prompt_tokens + self.run.reply_tokens
+
+    @cached_property
+    def typed(self) -> set[str]:
+        """The settings that the user gave. `model.a.b` counts as `model.a`."""
+        keys = self.run.invocation.settings if self.run.invocation else {}
+        return {".".join(key.split(".")[: 1 + key.startswith("model.")]) for key in keys}
+
+    @cached_property
+    def traits(self) -> dict[str, str]:
+        """How it was used: the task's settings, the model's that were given, and its bits."""
+        traits = {
+            key: value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+            for key, value in self.run.settings.items()
+            if key not in self.run.data_settings
+            and key not in OPERATIONAL
+            and (key in self.typed or not key.startswith("model."))
+        }
+        return traits | ({QUANTIZATION: self.quantization} if self.quantization else {})
+
+    def name_among(self, varying: Sequence[str]) -> str:
+        """With the settings that tell it from others. The name says how it is quantised."""
+        shown = [key for key in varying if key in self.traits and key != QUANTIZATION]
+        return " ".join([self.run.model, *(f"{key}={brief(self.traits[key])}" for key in shown)])
+
+
+def varying(entrants: Sequence[Entrant]) -> list[str]:
+    """The traits that tell runs apart. A baseline without prompts has none of a task's."""
+    keys = dict.fromkeys(key for entrant in entrants for key in entrant.traits)
+    return [
+        key
+        for key in keys
+        if len({e.traits.get(key) for e in entrants if key in e.traits or _is_optional(key)}) > 1
+    ]
+
+
+def also_differs(a: Entrant, b: Entrant) -> list[str]:
+    """All that differs between two runs of a benchmark, besides the model."""
+    facts_a, facts_b = _facts(a), _facts(b)
+    keys = [
+        *varying([a, b]),
+        *(key for key in facts_a if facts_a[key] != facts_b.get(key, facts_a[key])),
+    ]
+    return [
+        f"{key}: {_told(a, facts_a, key)} against {_told(b, facts_b, key)}"
+        for key in dict.fromkeys(keys)
+    ]
+
+
+def brief(value: Json) -> str:
+    text = " ".join(str(value).split())
+    return text if len(text) <= LONGEST_VALUE else f"{text[: LONGEST_VALUE - 1]}…"
+
+
+def size_text(parameters: int) -> str:
+    for unit, size in (("B", 1e9), ("M", 1e6), ("K", 1e3)):
+        if parameters >= size:
+            return f"{float(f'{parameters / size:.3g}'):g}{unit}"
+    return str(parameters)
+
+
+def _is_optional(trait: str) -> bool:
+    return trait == QUANTIZATION or trait.startswith("model.")
+
+
+def _facts(entrant: Entrant) -> dict[str, Json]:
+    identity = entrant.run.identity
+    facts = {f"model.{k}": identity[k] for k in ("dtype", "context", "chat") if k in identity}
+    size = {"size": size_text(entrant.size)} if entrant.size else {}
+    return {"backend": entrant.backend, **size, **facts}
+
+
+def _told(entrant: Entrant, facts: Mapping[str, Json], key: str) -> str:
+    return brief(entrant.traits.get(key, facts.get(key, "none")))

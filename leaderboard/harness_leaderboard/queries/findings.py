@@ -1,0 +1,70 @@
+"""Differences between runs, a page of them at a time."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple, TypeVar
+
+import harness
+from harness import Comparison, UserError
+from harness_leaderboard.queries.board import Benchmark, Board
+from harness_leaderboard.queries.entrants import Entrant
+
+PAGE_SIZE = 20
+
+T = TypeVar("T")
+
+
+class Match(NamedTuple):
+    """Two runs to compare, with what to call them."""
+
+    benchmark: Benchmark
+    a: Entrant
+    b: Entrant
+    names: tuple[str, str]
+    topic: str = ""
+
+
+@dataclass(frozen=True)
+class Finding:
+    match: Match
+    comparison: Comparison
+    higher_is_better: bool | None
+
+    @property
+    def score(self) -> str:
+        return self.comparison.a.headline
+
+    @property
+    def sentence(self) -> str:
+        return self.comparison.summary(self.match.names)
+
+
+def page_count(items: Sequence[object]) -> int:
+    return max(1, math.ceil(len(items) / PAGE_SIZE))
+
+
+def page_of(items: Sequence[T], number: int) -> Sequence[T]:
+    return items[(number - 1) * PAGE_SIZE : number * PAGE_SIZE]
+
+
+def findings(board: Board, matches: Sequence[Match], score: str | None = None) -> list[Finding]:
+    """On `score`, or each benchmark's headline. Holm's method corrects for their number."""
+    found = []
+    for match in matches:
+        a, b = match.a.run, match.b.run
+        try:
+            comparison = harness.compare(a, b, only=score or a.headline)
+            measure = harness.measures_of(a).get(comparison.a.headline)
+        except UserError as error:
+            board.problems.append(f"{a.id} and {b.id} are not compared. {error}")
+        else:
+            found.append(Finding(match, comparison, measure.higher_is_better if measure else None))
+    corrected = harness.corrected([finding.comparison for finding in found])
+    return [replace(f, comparison=c) for f, c in zip(found, corrected, strict=True)]
+
+
+def all_findings(board: Board, matches: Sequence[Match]) -> list[Finding]:
+    """With the verdicts that the pages show."""
+    pages = (page_of(matches, number + 1) for number in range(page_count(matches)))
+    return [finding for page in pages for finding in findings(board, page)]

@@ -1,0 +1,88 @@
+"""Each monolingual model against its counterpart, where both were used in the same way."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from harness import ModelEntry
+from harness_leaderboard.queries import commands
+from harness_leaderboard.queries.board import Benchmark, Board
+from harness_leaderboard.queries.entrants import Entrant, varying
+from harness_leaderboard.queries.findings import Match
+
+BACKEND_OF = {"nf4": "bnb4", "int8": "bnb8"}
+
+
+class Gap(NamedTuple):
+    """A run whose other side has not been run."""
+
+    benchmark: Benchmark
+    present: Entrant
+    lacking: str
+    command: str | None
+    """None where no command can quantise the other side in the same way."""
+
+
+class Pairs(NamedTuple):
+    matches: list[Match]
+    gaps: list[Gap]
+
+
+def languages(board: Board) -> list[str]:
+    """Those of monolingual models that have a counterpart, the one with the most runs first."""
+    runs = Counter(entrant.run.language for _, entrant in board.runs.values())
+    known = {language for entry in _monolingual(board) for language in entry.languages}
+    return sorted(known, key=lambda language: (-runs[language], language))
+
+
+def pairs(board: Board, language: str | None) -> Pairs:
+    found, monolingual = Pairs([], []), _monolingual(board)
+    for benchmark in board.benchmarks.values():
+        if language not in (None, benchmark.first.language):
+            continue
+        # Of runs that are alike, the newest stays.
+        runs: dict[str, dict[object, Entrant]] = defaultdict(dict)
+        for entrant in benchmark.entrants:
+            runs[entrant.base][_treatment(entrant)] = entrant
+        keys = varying(benchmark.entrants)
+        for entry in monolingual:
+            if benchmark.first.language in entry.languages and entry.counterpart:
+                ours, theirs = runs[entry.name], runs[entry.counterpart]
+                found.matches.extend(
+                    Match(benchmark, a, b, (a.run.model, b.run.model), _setting(a, keys))
+                    for a, b in ((ours[alike], theirs[alike]) for alike in ours if alike in theirs)
+                )
+                found.gaps.extend(_gaps(benchmark, ours, theirs, entry.counterpart))
+                found.gaps.extend(_gaps(benchmark, theirs, ours, entry.name))
+    return found
+
+
+def _monolingual(board: Board) -> list[ModelEntry]:
+    """The catalogue's, and those that only their runs still know."""
+    stored = {e.base: e.base_entry for _, e in board.runs.values() if e.base == e.run.model}
+    entries = (stored | board.catalogue).values()
+    return [
+        entry for entry in entries if entry and entry.focus == "monolingual" and entry.counterpart
+    ]
+
+
+def _treatment(entrant: Entrant) -> object:
+    traits = {key: value for key, value in entrant.traits.items() if key not in commands.MODELS_OWN}
+    adapted_stages = sorted(entrant.run.settings.get("model.adapters") or ())
+    return tuple(sorted(traits.items())), tuple(adapted_stages)
+
+
+def _setting(entrant: Entrant, keys: list[str]) -> str:
+    return entrant.name_among(keys).removeprefix(entrant.run.model).strip()
+
+
+def _gaps(
+    benchmark: Benchmark, present: dict[object, Entrant], other: dict[object, Entrant], name: str
+) -> Iterator[Gap]:
+    for entrant in (present[alike] for alike in present if alike not in other):
+        backend = BACKEND_OF.get(entrant.quantization or "")
+        model = f"{backend}:{name}" if backend else name
+        if entrant.quantization and not backend:
+            yield Gap(benchmark, entrant, f"{name} in {entrant.quantization}", None)
+        else:
+            yield Gap(benchmark, entrant, model, commands.running_alike(entrant.run, model))

@@ -1,0 +1,107 @@
+"""The runs of one benchmark in order, and which cannot be told from the best."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+import harness
+from harness import Score, UserError, unknown
+from harness_leaderboard.queries.board import Benchmark, Board
+from harness_leaderboard.queries.entrants import Entrant
+from harness_leaderboard.queries.findings import Finding, Match, findings, page_of
+
+SIZES = {"small": (0, 1e9), "medium": (1e9, 1e10), "large": (1e10, math.inf)}
+BEST, TIED, WORSE, UNTESTED = "best", "too close to tell", "worse", "not tested"
+
+
+class Filters(harness.Options):
+    score: str | None = None
+    focus: Literal["monolingual", "multilingual", "other language", "unknown"] | None = None
+    size: Literal["small", "medium", "large"] | None = None
+    backend: str | None = None
+
+    def admit(self, entrant: Entrant) -> bool:
+        least, most = SIZES[self.size] if self.size else (-math.inf, math.inf)
+        is_sized = least <= (entrant.size or -1) < most
+        return (
+            is_sized
+            and self.focus in (None, entrant.focus)
+            and self.backend in (None, entrant.backend)
+        )
+
+
+class Place(NamedTuple):
+    rank: int | None
+    entrant: Entrant
+    score: Score
+    standing: str
+
+
+@dataclass(frozen=True)
+class Ranking:
+    benchmark: Benchmark
+    score: str
+    higher_is_better: bool | None
+    """None where the runs have no order: the score has no direction, or no common unit."""
+    entrants: list[Entrant]
+
+    def value(self, entrant: Entrant) -> float:
+        return entrant.run.metrics[self.score].value
+
+    def places(self, board: Board, page: int) -> list[Place]:
+        shown = page_of(self.entrants, page)
+        standings = self._standings(board, shown) if self.higher_is_better is not None else {}
+        is_ranked = self.benchmark.first.ranked and self.higher_is_better is not None
+        values = [self.value(entrant) for entrant in self.entrants]
+        return [
+            Place(
+                values.index(self.value(entrant)) + 1 if is_ranked else None,
+                entrant,
+                entrant.run.metrics[self.score],
+                standings.get(entrant, UNTESTED),
+            )
+            for entrant in shown
+        ]
+
+    def _standings(self, board: Board, shown: Sequence[Entrant]) -> dict[Entrant, str]:
+        if not shown:
+            return {}
+        best = self.entrants[0]
+        matches = [Match(self.benchmark, e, best, ("", "")) for e in shown if e is not best]
+        tested = {f.match.a: _standing(f) for f in findings(board, matches, self.score)}
+        return {best: BEST} | tested
+
+
+def ranking(board: Board, benchmark: Benchmark, filters: Filters) -> Ranking:
+    score = filters.score or next(iter(benchmark.scores), "")
+    if filters.score and score not in benchmark.scores:
+        raise unknown("score", score, benchmark.scores)
+    entrants = [e for e in benchmark.entrants if score in e.run.metrics and filters.admit(e)]
+    direction = _direction(board, benchmark, score)
+    sign = 1 if direction is False else -1
+    entrants.sort(key=lambda entrant: sign * entrant.run.metrics[score].value)
+    return Ranking(benchmark, score, direction, entrants)
+
+
+def precision_and_recall(ranked: Ranking) -> tuple[str, str] | None:
+    """The two scores behind an F1, where the benchmark has them."""
+    stem = ranked.score.rpartition("_")[0]
+    names = f"{stem}_precision", f"{stem}_recall"
+    return names if set(names) <= set(ranked.benchmark.scores) else None
+
+
+def _direction(board: Board, benchmark: Benchmark, score: str) -> bool | None:
+    try:
+        measure = harness.measures_of(benchmark.first).get(score)
+    except UserError as error:
+        board.problems.append(str(error))
+        return None
+    return None if measure is None or measure.per else measure.higher_is_better
+
+
+def _standing(finding: Finding) -> str:
+    difference = finding.comparison.headline
+    if difference is None or difference.p is None:
+        return UNTESTED
+    return WORSE if difference.verdict == "worse" else TIED

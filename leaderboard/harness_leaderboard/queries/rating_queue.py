@@ -1,0 +1,57 @@
+"""What a rater is shown, and in which order."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import harness
+from harness import Question, Run, UserError, digest
+
+
+class Item(NamedTuple):
+    run: str
+    example: str
+    input: str
+    output: str
+    questions: tuple[Question, ...]
+
+
+def runs_to_rate(names: Sequence[str]) -> list[Run]:
+    """The named ones, or all whose task has questions for raters."""
+    store = harness.Store()
+    rateable = [run for run in store.runs() if harness.questions_of(run)]
+    if not rateable:
+        raise UserError("No run can be rated. Make one with `harness run --task dialogue_fr`.")
+    runs = []
+    for name in names:
+        own = [run for run in rateable if run.model == name]
+        [run] = own if len(own) == 1 else store.find(name)
+        if not harness.questions_of(run):
+            raise UserError(f"{run.task}, the task of {name}, has no questions for raters.")
+        runs.append(run)
+    return list({run.id: run for run in runs or rateable}.values())
+
+
+def items_of(runs: Sequence[Run]) -> list[Item]:
+    return [
+        Item(run.id, result.id, str(result.input), str(result.output), harness.questions_of(run))
+        for run in runs
+        for result in harness.show(run)
+    ]
+
+
+def in_order_for(rater: str, items: Sequence[Item]) -> list[Item]:
+    """All raters meet the examples in one shuffled order, so that unfinished work still overlaps.
+
+    Within an example, the runs are shuffled anew for each example and rater.
+    """
+    return sorted(
+        items, key=lambda item: (digest(item.example), digest(rater, item.run, item.example))
+    )
+
+
+def answers_of(rater: str) -> dict[tuple[str, str], dict[str, str]]:
+    """By run and example, and then by question."""
+    answers: dict[tuple[str, str], dict[str, str]] = {}
+    for rating in harness.read_ratings(rater):
+        answers.setdefault((rating.run, rating.example), {})[rating.question] = rating.answer
+    return answers

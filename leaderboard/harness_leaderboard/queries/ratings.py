@@ -1,0 +1,149 @@
+"""What raters made of each run, and how far they agree."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import combinations
+from statistics import fmean
+from typing import NamedTuple
+
+import numpy as np
+
+import harness
+from harness import DOES_NOT_APPLY, Difference, GroupTotals, Rating, Score, UserError, mean_of
+from harness_leaderboard.queries.board import Benchmark, Board
+from harness_leaderboard.queries.entrants import Entrant
+
+MEASURES = {"rating": mean_of("worth")}
+
+
+class Answer(NamedTuple):
+    rating: Rating
+    category: str
+    worth: float | None
+    """None if the question does not apply."""
+
+
+class Rated(NamedTuple):
+    category: str
+    entrant: Entrant
+    score: Score
+    examples: int
+    raters: int
+    against_best: Difference | None
+    """On the examples that were rated for both."""
+
+
+class Agreement(NamedTuple):
+    category: str
+    answers: int
+    """How many questions about an output were answered by several raters."""
+    same: float
+    """The share of pairs of their answers that are the same."""
+    alpha: float | None
+
+
+@dataclass(frozen=True)
+class Ratings:
+    benchmark: Benchmark
+    answers: list[Answer]
+
+    def scores(self, board: Board) -> list[Rated]:
+        """In each category the best first."""
+        answers: dict[str, dict[str, list[Answer]]] = defaultdict(lambda: defaultdict(list))
+        for answer in self.answers:
+            if answer.worth is not None:
+                answers[answer.category][answer.rating.run].append(answer)
+        rated = [
+            row for name in self._categories() for row in _category(board, name, answers[name])
+        ]
+        corrected = harness.holm([row.against_best for row in rated if row.against_best])[::-1]
+        return [row._replace(against_best=row.against_best and corrected.pop()) for row in rated]
+
+    def agreement(self) -> list[Agreement]:
+        units: dict[str, dict[object, list[Answer]]] = defaultdict(lambda: defaultdict(list))
+        for answer in self.answers:
+            rating = answer.rating
+            units[answer.category][rating.run, rating.example, rating.question].append(answer)
+        found = []
+        for category in self._categories():
+            if shared := [unit for unit in units[category].values() if len(unit) > 1]:
+                pairs = (pair for unit in shared for pair in combinations(unit, 2))
+                same = fmean(a.rating.answer == b.rating.answer for a, b in pairs)
+                worths = [[a.worth for a in unit if a.worth is not None] for unit in shared]
+                found.append(Agreement(category, len(shared), same, krippendorffs_alpha(worths)))
+        return found
+
+    def _categories(self) -> list[str]:
+        return list(dict.fromkeys(q.category for q in harness.questions_of(self.benchmark.first)))
+
+
+def ratings(board: Board) -> dict[str, Ratings]:
+    """By benchmark, for those that have any."""
+    try:
+        stored = [rating for rating in harness.read_ratings() if rating.run in board.runs]
+    except UserError as error:
+        board.problems.append(str(error))
+        return {}
+    of_benchmark: dict[str, list[Rating]] = defaultdict(list)
+    for rating in stored:
+        of_benchmark[board.runs[rating.run][0].id].append(rating)
+    return {
+        id: Ratings(benchmark, _answers(benchmark, of_benchmark[id]))
+        for id, benchmark in board.benchmarks.items()
+        if id in of_benchmark
+    }
+
+
+def krippendorffs_alpha(units: Sequence[Sequence[float]]) -> float | None:
+    """For interval data. None if all answers are the same, or none can be paired."""
+    paired = [unit for unit in units if len(unit) > 1]
+    values = np.array([value for unit in paired for value in unit])
+    if not paired or not values.var():
+        return None
+    within = sum(len(unit) * _variance(unit) for unit in paired) / len(values)
+    return float(1 - within / values.var(ddof=1))
+
+
+def _variance(values: Sequence[float]) -> float:
+    mean = fmean(values)
+    return sum((value - mean) ** 2 for value in values) / (len(values) - 1)
+
+
+def _answers(benchmark: Benchmark, stored: Sequence[Rating]) -> list[Answer]:
+    questions = {question.id: question for question in harness.questions_of(benchmark.first)}
+    return [
+        Answer(rating, question.category, question.answers.get(rating.answer))
+        for rating in stored
+        if (question := questions.get(rating.question))
+        and (rating.answer in question.answers or rating.answer == DOES_NOT_APPLY)
+    ]
+
+
+def _category(board: Board, category: str, of_run: dict[str, list[Answer]]) -> list[Rated]:
+    """An example counts once, however many raters it had."""
+    worths: dict[str, dict[str, float]] = {}
+    for run, answers in of_run.items():
+        of_example = defaultdict(list)
+        for answer in answers:
+            of_example[answer.rating.example].append(answer.worth or 0.0)
+        worths[run] = {example: fmean(values) for example, values in of_example.items()}
+    order = sorted(worths, key=lambda run: -fmean(worths[run].values()))
+    rated = []
+    for run in order:
+        own, best = worths[run], worths[order[0]]
+        shared = [example for example in own if example in best] if run != order[0] else []
+        against = shared and harness.contrast(_totals(own, shared), _totals(best, shared), MEASURES)
+        score = harness.estimate(_totals(own, list(own)), MEASURES)["rating"]
+        raters = len({answer.rating.rater for answer in of_run[run]})
+        entrant = board.runs[run][1]
+        rated.append(
+            Rated(
+                category, entrant, score, len(own), raters, against["rating"] if against else None
+            )
+        )
+    return rated
+
+
+def _totals(worths: dict[str, float], examples: Sequence[str]) -> GroupTotals:
+    return GroupTotals(["worth", "examples"], np.array([[worths[id], 1] for id in examples]))

@@ -1,0 +1,3 @@
+from harness_leaderboard.pages.navigation import show_board
+
+show_board()

@@ -1,0 +1,1 @@
+"""`dialogue_fr`. docs/dialogue.md describes it."""
