@@ -1,7 +1,6 @@
 """The questions for a run's raters, and ratings as files."""
 
 import logging
-from functools import cache
 from itertools import islice
 from os import PathLike
 from pathlib import Path
@@ -52,23 +51,17 @@ def import_ratings(path: str | PathLike[str]) -> int:
     Those of a run that the store lacks are kept, and count once it is there.
     """
     runs = {run.id: run for run in Store().runs()}
-    answers_of = cache(
-        lambda id: {q.id: [*q.answers, DOES_NOT_APPLY] for q in questions_of(runs[id])}
-    )
+    checked: dict[str, _Allowed] = {}
     ratings = []
     for number, row in read_json_lines(user_path(path)):
         try:
-            if (
-                str(row.get("ratings_format")) not in (f"{FORMAT}", f"{FORMAT}.0")
-                or "saved" not in row
-            ):
+            if row.get("ratings_format") not in (FORMAT, str(FORMAT)) or "saved" not in row:
                 raise UserError(f'a rating has "saved", and "ratings_format": {FORMAT}.')
             ratings.append(rating := Rating.model_validate(row))
-            if rating.run in runs and (answers := answers_of(rating.run)):
-                if rating.question not in answers:
-                    raise unknown("question", rating.question, answers)
-                if rating.answer not in answers[rating.question]:
-                    raise unknown("answer", rating.answer, answers[rating.question])
+            if rating.run in runs:
+                if rating.run not in checked:
+                    checked[rating.run] = _Allowed(runs[rating.run])
+                checked[rating.run].check(rating)
         except ValidationError as error:
             raise UserError(f"{path}, line {number}: {first_problem(error)}") from None
         except UserError as error:
@@ -76,3 +69,17 @@ def import_ratings(path: str | PathLike[str]) -> int:
     if absent := sorted({rating.run for rating in ratings} - runs.keys()):
         log.warning("These ratings count once their runs are in the store: %s.", some_of(absent))
     return save_ratings(ratings)
+
+
+class _Allowed:
+    def __init__(self, run: Run) -> None:
+        self._examples = set(Store().tallies(run).ids)
+        self._answers = {q.id: [*q.answers, DOES_NOT_APPLY] for q in questions_of(run)}
+
+    def check(self, rating: Rating) -> None:
+        if rating.example not in self._examples:
+            raise unknown("example", rating.example, self._examples)
+        if self._answers and rating.question not in self._answers:
+            raise unknown("question", rating.question, self._answers)
+        if self._answers and rating.answer not in self._answers[rating.question]:
+            raise unknown("answer", rating.answer, self._answers[rating.question])

@@ -22,6 +22,7 @@ def harness_backends():
         Entry("upper", f"{__name__}:Upper"),
         Entry("always", f"{__name__}:Always"),
         Entry("narrow", f"{__name__}:Narrow"),
+        Entry("knows", f"{__name__}:Knows"),
         Entry("gold", "support.gold:GoldBackend"),
     ]
 
@@ -113,3 +114,21 @@ class Narrow(Upper):
     def answer(self, request):
         assert self.spare_tokens(request) >= 0
         return " ".join(["mot"] * request.max_tokens)
+
+
+class KnowsOptions(harness.Options):
+    bits: str | None = None
+    batch_size: int = 1
+
+
+class Knows(Upper):
+    """Answers the prompt N with aN, if N is below its target plus two for each shot."""
+
+    Options = KnowsOptions
+
+    def identity(self):
+        return {"target": self.target, "quantization": self.options.bits}
+
+    def answer(self, request):
+        known = int(self.target) + 2 * len(request.history)
+        return f"a{request.prompt}" if int(request.prompt) < known else "?"
