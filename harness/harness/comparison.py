@@ -17,6 +17,8 @@ class Comparison:
     """Both with the examples, groups and scores of what was compared."""
     metrics: dict[str, Difference]
     """A minus B."""
+    among: int = 1
+    """The number of comparisons that its p-values are corrected for."""
 
     @property
     def headline(self) -> Difference | None:
@@ -45,6 +47,12 @@ class Comparison:
             )
         if found.detectable is None:
             return f"Undecided: too few groups tell {a} from {b} in {headline}."
+        if found.low is not None and found.high is not None and found.low * found.high > 0:
+            several = f" and {self.among} comparisons" if self.among > 1 else ""
+            return (
+                f"Undecided: {a} differs from {b} by {found.difference:+.4f} in {headline}, which "
+                f"could be chance with {self.a.groups} groups{several}."
+            )
         return (
             f"Undecided: {a} and {b} are too close to tell in {headline}. "
             f"This data could have shown a difference of about {found.detectable:.4f}."
@@ -90,9 +98,11 @@ def compare(
 
 def corrected(comparisons: Sequence[Comparison]) -> list[Comparison]:
     """With only their headlines, whose p-values and verdicts Holm's method corrects."""
-    found = holm([c.headline for c in comparisons if c.headline])[::-1]
+    found = holm([c.headline for c in comparisons if c.headline])
+    among, in_turn = sum(difference.p is not None for difference in found), iter(found)
     return [
-        replace(c, metrics={c.a.headline: found.pop()} if c.headline else {}) for c in comparisons
+        replace(c, metrics={c.a.headline: next(in_turn)} if c.headline else {}, among=among)
+        for c in comparisons
     ]
 
 

@@ -120,7 +120,7 @@ def choose(page, label, option):
 
 def test_the_front_page_answers_and_leads_to_every_other(page, store):
     main = visit(page, store.url)
-    expect(main).to_contain_text("In German, the monolingual model is too close to tell in all 2")
+    expect(main).to_contain_text("In German, it is too close to tell in all 2")
     expect(main.locator(".sentence").nth(1)).to_contain_text(HOSTILE)
     expect(main).to_contain_text("--model tiny-multi --set max_tokens=4 --set shots=1")
     for title, text in {

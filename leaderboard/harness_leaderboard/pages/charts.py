@@ -6,7 +6,7 @@ from typing import Any
 import altair as alt
 import streamlit as st
 
-from harness_leaderboard.queries.entrants import Entrant
+from harness_leaderboard.queries.entrants import Entrant, brief
 from harness_leaderboard.queries.ranking import Ranking, precision_and_recall
 
 COLOURS = {
@@ -46,6 +46,7 @@ def _scatter(ranking: Ranking, across: Axis, score: str, *, logarithmic: bool) -
     points = [
         {
             "run": ranking.benchmark.names[entrant.run.id],
+            "label": brief(ranking.benchmark.names[entrant.run.id]),
             "focus": entrant.focus,
             "x": x,
             **vars(entrant.run.metrics[score]),
@@ -56,9 +57,9 @@ def _scatter(ranking: Ranking, across: Axis, score: str, *, logarithmic: bool) -
     if not points:
         return None
     used = [focus for focus in COLOURS if any(point["focus"] == focus for point in points)]
-    scale = alt.Scale(type="log" if logarithmic else "linear", zero=False, padding=20, nice=False)
-    axis = alt.Axis(format="~s" if title in ("parameters", "tokens") else "~g", tickCount=4)
-    plot = alt.Chart({"values": points}, height=300, title=f"{score} against {title}").encode(
+    scale = alt.Scale(type="log" if logarithmic else "linear", zero=False, padding=60, nice=False)
+    axis = alt.Axis(format=".3~s" if title in ("parameters", "tokens") else "~g", tickCount=4)
+    plot = alt.Chart({"values": points}, height=340, title=f"{score} against {title}").encode(
         x=alt.X("x:Q", title=title, scale=scale, axis=axis),
         color=alt.Color(
             "focus:N",
@@ -75,6 +76,8 @@ def _scatter(ranking: Ranking, across: Axis, score: str, *, logarithmic: bool) -
     intervals = plot.mark_rule(opacity=0.5).encode(
         y=alt.Y("low:Q", title=score, scale=upright), y2="high:Q"
     )
-    return intervals + plot.mark_circle(size=90, opacity=0.9).encode(
-        y=alt.Y("value:Q", title=score)
-    )
+    scored = plot.encode(y=alt.Y("value:Q", title=score))
+    chart = intervals + scored.mark_circle(size=90, opacity=0.9)
+    if len(points) <= MOST_LABELLED:
+        chart += scored.mark_text(dy=-12).encode(text="label:N")
+    return chart

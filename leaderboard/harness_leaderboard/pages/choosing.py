@@ -3,6 +3,7 @@
 import streamlit as st
 
 from harness_leaderboard.pages import controls, html
+from harness_leaderboard.pages.controls import WIDE
 from harness_leaderboard.queries.board import Board
 from harness_leaderboard.queries.findings import Match
 
@@ -12,16 +13,13 @@ def two_runs(board: Board) -> Match | None:
     if not names:
         html.show(html.note("This takes two runs of one benchmark."))
         return None
-    left, middle, right = st.columns(3)
-    with left:
-        id = controls.choose("Benchmark", "benchmark", names, resets=("a", "b", "score"))
+    id = controls.choose("Benchmark", "benchmark", names, resets=("a", "b", "score"), width=WIDE)
     benchmark = board.benchmarks[id]
-    with middle:
-        a = controls.choose("Run A", "a", benchmark.names)
+    a = controls.choose("Run A", "a", benchmark.names, width=WIDE)
     if st.query_params.get("b") == a:
         del st.query_params["b"]
-    with right:
-        b = controls.choose("Run B", "b", {id: n for id, n in benchmark.names.items() if id != a})
+    others = {id: name for id, name in benchmark.names.items() if id != a}
+    b = controls.choose("Run B", "b", others, width=WIDE)
     return Match(
         benchmark, board.runs[a][1], board.runs[b][1], (benchmark.names[a], benchmark.names[b])
     )

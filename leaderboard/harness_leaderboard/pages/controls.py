@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from harness import digest
 from harness_leaderboard.pages import html
@@ -10,10 +11,19 @@ from harness_leaderboard.queries.findings import page_count
 from harness_leaderboard.tables.formats import FORMATS, Table
 
 ALL = "all"
+# Two narrow ones fit side by side on a phone.
+NARROW, WIDE = 165, 345
 FORMAT_NAMES = {".csv": "CSV", ".md": "Markdown", ".tex": "LaTeX"}
 
 
-def choose(label: str, key: str, options: Mapping[str, str], *, resets: Sequence[str] = ()) -> str:
+def choose(
+    label: str,
+    key: str,
+    options: Mapping[str, str],
+    *,
+    resets: Sequence[str] = (),
+    width: int = NARROW,
+) -> str:
     """One key of `options`. A change clears the page number, and the parameters in `resets`."""
     asked = st.query_params.get(key)
     chosen = asked if asked is not None and asked in options else next(iter(options))
@@ -36,15 +46,21 @@ def choose(label: str, key: str, options: Mapping[str, str], *, resets: Sequence
         options.__getitem__,
         widget,
         on_change=changed,
+        width=width,
     )
     return chosen
 
 
 def narrow(
-    label: str, key: str, options: Mapping[str, str], *, resets: Sequence[str] = ()
+    label: str,
+    key: str,
+    options: Mapping[str, str],
+    *,
+    resets: Sequence[str] = (),
+    width: int = NARROW,
 ) -> str | None:
     """A filter. None admits all."""
-    chosen = choose(label, key, {ALL: ALL, **options}, resets=resets)
+    chosen = choose(label, key, {ALL: ALL, **options}, resets=resets, width=width)
     return None if chosen == ALL else chosen
 
 
@@ -55,9 +71,13 @@ def plain(names: Sequence[str]) -> dict[str, str]:
 def page_number(items: Sequence[object]) -> int:
     if (count := page_count(items)) == 1:
         return 1
-    with st.container(width=200):
-        pages = {str(number): f"{number} of {count}" for number in range(1, count + 1)}
-        return int(choose("Page", "page", pages))
+    pages = {str(number): f"{number} of {count}" for number in range(1, count + 1)}
+    return int(choose("Page", "page", pages))
+
+
+def row() -> DeltaGenerator:
+    """Controls side by side, on as many lines as they need."""
+    return st.container(horizontal=True)
 
 
 def downloads(table: Table, name: str) -> None:

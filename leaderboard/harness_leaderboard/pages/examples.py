@@ -2,8 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 
-import streamlit as st
-
 import harness
 from harness import Piece
 from harness_leaderboard.pages import controls, html
@@ -21,13 +19,13 @@ USUAL_HUES = dict(zip(USUAL_MARKS, HUES, strict=True)) | {"missed": 4, "in the p
 
 
 def show(board: Board) -> None:
-    if (match := two_runs(board)) is None:
-        return
-    a, b = match.a.run, match.b.run
-    with st.container(width=300):
+    with controls.row():
+        if (match := two_runs(board)) is None:
+            return
+        a, b = match.a.run, match.b.run
         score = controls.choose("Score", "score", controls.plain(match.benchmark.scores or [""]))
-    ordered = harness.disagreements(a, b, score)
-    examples = side_by_side(a, b, page_of(ordered, controls.page_number(ordered)))
+        ordered = harness.disagreements(a, b, score)
+        examples = side_by_side(a, b, page_of(ordered, controls.page_number(ordered)))
     hues = _hues([mark for example in examples for mark in example.marks()])
     differing = sum(found.differs for found in ordered)
     html.show(

@@ -28,7 +28,7 @@ def forest(
         rows = [_row(finding, reach, title(finding), remark(finding)) for finding in some]
         html.show(tag("h3", some[0].match.benchmark.name), _axis(some[0], reach, sides), rows)
     if len(findings) > 1:
-        html.show(html.note(wording.HOLM.format(len(findings))))
+        html.show(html.note(wording.HOLM))
 
 
 def span(low: float | None, value: float, high: float | None, start: float, end: float) -> Markup:

@@ -1,7 +1,5 @@
 """What helped: one change at a time."""
 
-import streamlit as st
-
 from harness_leaderboard.pages import controls, html, wording
 from harness_leaderboard.pages.forest import forest
 from harness_leaderboard.pages.html import tag
@@ -24,16 +22,16 @@ def show(board: Board) -> None:
             html.command(SWEEP),
         )
         return
-    left, right = st.columns(2)
-    with left:
+    with controls.row():
         names = {match.benchmark.id: match.benchmark.name for match in matches}
-        benchmark = controls.narrow("Benchmark", "benchmark", names, resets=("change",))
-    matches = [match for match in matches if benchmark in (None, match.benchmark.id)]
-    with right:
+        benchmark = controls.narrow(
+            "Benchmark", "benchmark", names, resets=("change",), width=controls.WIDE
+        )
+        matches = [match for match in matches if benchmark in (None, match.benchmark.id)]
         topics = controls.plain(sorted({match.topic for match in matches}))
         change = controls.narrow("Change", "change", topics)
-    matches = [match for match in matches if change in (None, match.topic)]
-    found = findings(board, page_of(matches, controls.page_number(matches)))
+        matches = [match for match in matches if change in (None, match.topic)]
+        found = findings(board, page_of(matches, controls.page_number(matches)))
     forest(found, ("helped", "hurt"), _title, lambda f: wording.cost(f.match.a, f.match.b))
     controls.downloads(contents.of_findings(found), "helped")
 

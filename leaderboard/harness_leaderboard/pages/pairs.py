@@ -3,8 +3,6 @@
 from collections import Counter
 from collections.abc import Sequence
 
-import streamlit as st
-
 from harness_leaderboard.pages import controls, html
 from harness_leaderboard.pages.choosing import two_runs
 from harness_leaderboard.pages.forest import forest
@@ -21,11 +19,12 @@ SIDES = ("monolingual better", "multilingual better")
 
 def show(board: Board) -> None:
     if known := {code: language_name(code) for code in languages(board)}:
-        with st.container(width=300):
-            language = controls.choose("Language", "language", known)
+        language = controls.choose("Language", "language", known)
         _counterparts(board, language)
     html.show(tag("h2", "Any other pair"))
-    if match := two_runs(board):
+    with controls.row():
+        match = two_runs(board)
+    if match:
         found = findings(board, [match])
         forest(found, ("A better", "B better"), lambda _: "", _what_else)
         controls.downloads(contents.of_findings(found), "pair")
@@ -59,6 +58,8 @@ def _answer(found: Sequence[Finding], language: str) -> str:
     total = verdicts.total()
     if len(verdicts) == 1:
         where = "the one comparison" if total == 1 else f"all {total} comparisons"
+        if verdicts["undecided"]:
+            return f"In {language}, it is too close to tell in {where}."
         told = f"{words[next(iter(verdicts))]} in {where}"
     else:
         *first, last = (f"{words[v]} in {verdicts[v]}" for v in words if verdicts[v])

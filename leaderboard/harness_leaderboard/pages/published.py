@@ -1,7 +1,5 @@
 """Published figures, and what a board without runs shows."""
 
-import streamlit as st
-
 from harness_leaderboard.pages import controls, html
 from harness_leaderboard.pages.html import tag
 from harness_leaderboard.queries.published import published
@@ -50,6 +48,5 @@ def show_no_runs() -> None:
         html.command(FIRST_PAIR),
         tag("p", "Then reload this page. Until then, here is what others have published."),
     )
-    with st.container(width=400):
-        task = controls.choose("Task", "task", controls.plain(list(published())))
+    task = controls.choose("Task", "task", controls.plain(list(published())), width=controls.WIDE)
     show_published(task)

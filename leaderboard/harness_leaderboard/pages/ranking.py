@@ -2,8 +2,6 @@
 
 from collections.abc import Sequence
 
-import streamlit as st
-
 from harness_leaderboard.pages import controls, html, wording
 from harness_leaderboard.pages.charts import show_charts
 from harness_leaderboard.pages.forest import span
@@ -21,24 +19,23 @@ FILTERS = ("score", "focus", "size", "backend")
 
 
 def show(board: Board) -> None:
-    left, middle, right = st.columns([1, 2, 1])
-    with left:
+    with controls.row():
         codes = {b.first.language for b in board.benchmarks.values()}
         codes |= {figures[0].language for figures in published().values()}
         names = {code: wording.language_name(code) for code in sorted(codes)}
         language = controls.narrow("Language", "language", names, resets=("benchmark", *FILTERS))
-    with middle:
+        choices = _choices(board, language)
         chosen = controls.choose(
-            "Benchmark", "benchmark", _choices(board, language), resets=FILTERS
+            "Benchmark", "benchmark", choices, resets=FILTERS, width=controls.WIDE
         )
     if chosen not in board.benchmarks:
         show_published(chosen)
         return
     benchmark = board.benchmarks[chosen]
-    with right:
-        score = controls.choose("Score", "score", controls.plain(benchmark.scores or [""]))
-    ranked = ranking(board, benchmark, _filters(benchmark, score))
-    if places := ranked.places(board, controls.page_number(ranked.entrants)):
+    with controls.row():
+        ranked = ranking(board, benchmark, _filters(benchmark))
+        places = ranked.places(board, controls.page_number(ranked.entrants))
+    if places:
         html.show(
             tag("p", _answer(ranked, places), kind="answer"), _table(ranked, places), _key(ranked)
         )
@@ -60,17 +57,15 @@ def _choices(board: Board, language: str | None) -> dict[str, str]:
     }
 
 
-def _filters(benchmark: Benchmark, score: str) -> Filters:
+def _filters(benchmark: Benchmark) -> Filters:
     entrants = benchmark.entrants
     options = {
         "focus": controls.plain(sorted({entrant.focus for entrant in entrants})),
         "size": SIZES,
         "backend": controls.plain(sorted({entrant.backend for entrant in entrants})),
     }
-    chosen = {}
-    for column, (key, its_options) in zip(st.columns(3), options.items(), strict=True):
-        with column:
-            chosen[key] = controls.narrow(key.capitalize(), key, its_options)
+    score = controls.choose("Score", "score", controls.plain(benchmark.scores or [""]))
+    chosen = {key: controls.narrow(key.capitalize(), key, options[key]) for key in options}
     return Filters.model_validate({"score": score, **chosen})
 
 
@@ -118,7 +113,7 @@ def _table(ranked: Ranking, places: Sequence[Place]) -> html.Content:
         "against the best",
         "focus",
         "size",
-        "runs as",
+        "backend",
         "tokens",
         "time",
     ]

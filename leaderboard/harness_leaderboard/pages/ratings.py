@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from itertools import groupby
 
-import streamlit as st
-
 from harness_leaderboard.pages import controls, html, wording
 from harness_leaderboard.pages.forest import span
 from harness_leaderboard.pages.html import tag
@@ -24,9 +22,8 @@ def show(board: Board) -> None:
             html.command(HOW),
         )
         return
-    with st.container(width=400):
-        names = {id: found.benchmark.name for id, found in rated.items()}
-        found = rated[controls.choose("Benchmark", "benchmark", names)]
+    names = {id: found.benchmark.name for id, found in rated.items()}
+    found = rated[controls.choose("Benchmark", "benchmark", names, width=controls.WIDE)]
     scores = found.scores(board)
     for category, rows in groupby(scores, lambda row: row.category):
         html.show(tag("h3", category), _table(found, list(rows)))

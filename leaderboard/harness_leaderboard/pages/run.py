@@ -16,7 +16,7 @@ from harness_leaderboard.tables.formats import Table, cell_text
 def show(board: Board) -> None:
     newest_first = sorted(board.runs.values(), key=lambda found: found[1].run.created, reverse=True)
     names = {e.run.id: f"{b.names[e.run.id]} on {b.name}" for b, e in newest_first}
-    benchmark, entrant = board.runs[controls.choose("Run", "run", names)]
+    benchmark, entrant = board.runs[controls.choose("Run", "run", names, width=2 * controls.WIDE)]
     run = entrant.run
     facts = [
         f"Run {run.id}",

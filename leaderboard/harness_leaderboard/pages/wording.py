@@ -5,7 +5,7 @@ from harness_leaderboard.queries.entrants import Entrant
 from harness_leaderboard.tables.formats import cell_text
 
 LANGUAGES = {"de": "German", "fr": "French", "en": "English", "und": "not stated"}
-HOLM = "Intervals are 95%. Holm's method corrects the verdicts for the {} comparisons on this page."
+HOLM = "Intervals are 95%. Holm's method corrects p for the comparisons on this page."
 
 
 def language_name(code: str) -> str:

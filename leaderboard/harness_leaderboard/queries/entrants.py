@@ -55,14 +55,15 @@ class Entrant:
         entry = self.base_entry
         if entry is None or entry.focus is None:
             return "unknown"
+        if entry.focus == "monolingual" and self.run.language == "und":
+            return "unknown"
         is_abroad = entry.focus == "monolingual" and self.run.language not in entry.languages
         return "other language" if is_abroad else entry.focus
 
     @property
     def size(self) -> int | None:
-        return self.run.identity.get("parameters") or (
-            self.base_entry.size if self.base_entry else None
-        )
+        listed = self.base_entry.size if self.base_entry else None
+        return listed or self.run.identity.get("parameters")
 
     @property
     def backend(self) -> str:

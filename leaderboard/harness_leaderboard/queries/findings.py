@@ -60,8 +60,14 @@ def findings(board: Board, matches: Sequence[Match], score: str | None = None) -
             board.problems.append(f"{a.id} and {b.id} are not compared. {error}")
         else:
             found.append(Finding(match, comparison, measure.higher_is_better if measure else None))
-    corrected = harness.corrected([finding.comparison for finding in found])
-    return [replace(f, comparison=c) for f, c in zip(found, corrected, strict=True)]
+    # Trial runs are corrected apart, so that they cost the ranked ones no verdict.
+    corrected = {
+        ranked: iter(
+            harness.corrected([f.comparison for f in found if f.match.a.run.ranked == ranked])
+        )
+        for ranked in (True, False)
+    }
+    return [replace(f, comparison=next(corrected[f.match.a.run.ranked])) for f in found]
 
 
 def all_findings(board: Board, matches: Sequence[Match]) -> list[Finding]:
