@@ -15,6 +15,7 @@ COLOURS = {
     "other language": "#a070c8",
     "unknown": "#8b949e",
 }
+MOST_LABELLED = 4
 Axis = tuple[str, Callable[[Entrant], float | None]]
 
 

@@ -93,8 +93,9 @@ def _rate(rater: str, items: Sequence[Item]) -> None:
 
 
 def _text(item: Item) -> html.Content:
-    space = " " if re.match(r"\w", item.output) else ""
-    output = item.output if item.output.strip() else " (nothing)"
+    # Whether an output starts with a space depends on the tokenizer, and would give a model away.
+    output = item.output.lstrip(" ") if item.output.strip() else "(nothing)"
+    space = "" if output[0] in ",.\n" else " "
     return tag("p", item.input, space, tag("mark", output, style="--hue:210"), kind="text rated")
 
 
