@@ -125,6 +125,9 @@ class Benchmark:
             reply_tokens=attempt.reply_tokens,
             model_seconds=attempt.model_seconds,
             invocation=invocation,
+            selection=digest([e.id for e in examples])[:8]
+            if len(examples) < len(self.examples)
+            else "",
             data_settings=task.data_settings(),
         )
         return run, results

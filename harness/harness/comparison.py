@@ -24,6 +24,12 @@ class Comparison:
     def headline(self) -> Difference | None:
         return self.metrics.get(self.a.headline)
 
+    @property
+    def is_testable(self) -> bool:
+        """Whether any difference in the headline could have had a verdict."""
+        found = self.headline
+        return found is not None and found.p is not None and self.a.groups >= MIN_GROUPS_FOR_VERDICT
+
     def summary(self, names: tuple[str, str] | None = None) -> str:
         """The verdict on the task's headline, as a sentence."""
         headline = self.a.headline
@@ -45,6 +51,8 @@ class Comparison:
                 f"Undecided: a verdict takes at least {MIN_GROUPS_FOR_VERDICT} groups, "
                 f"and these runs have {self.a.groups}."
             )
+        if found.difference == found.low == found.high == 0:
+            return f"Undecided: {a} and {b} have the same {headline} throughout."
         if found.detectable is None:
             return f"Undecided: too few groups tell {a} from {b} in {headline}."
         if found.low is not None and found.high is not None and found.low * found.high > 0:

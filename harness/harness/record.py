@@ -85,6 +85,8 @@ class Run(BaseModel):
     model_seconds: float
     """The time that the replies took when they were made, in this process or an earlier one."""
     invocation: Invocation | None = None
+    selection: str = ""
+    """A digest of the examples' ids, if they are not all of the split's."""
     data_settings: dict[str, Json] = {}
     """Those of `settings` that chose the data, such as a corpus."""
 

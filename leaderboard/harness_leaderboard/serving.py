@@ -67,6 +67,8 @@ def settings(host: str, port: int) -> dict[str, Any]:
         "logger.hideWelcomeMessage": True,
         "logger.level": "error",
         "runner.magicEnabled": False,
+        # Else a rater's next click could cut off the saving of the last one.
+        "runner.fastReruns": False,
         "theme.light.primaryColor": "#1f6fb5",
         "theme.dark.primaryColor": "#5aa9e6",
     }

@@ -159,7 +159,7 @@ def test_published_figures_stand_apart(page, store):
 
 def test_examples_are_marked_and_hostile_text_stays_text(page, store):
     def examples(a, b):
-        benchmark = "-".join([a.benchmark, *a.unranked, *[str(a.examples)] * (not a.ranked)])
+        benchmark = "-".join(filter(None, [a.benchmark, *a.unranked, a.selection]))
         return visit(page, store.url, "examples", benchmark=benchmark, a=a.id, b=b.id)
 
     expect(examples(*store.roles).locator(".legend")).to_contain_text("Cue Source Message")
@@ -214,8 +214,11 @@ def test_two_people_rate_blind_and_a_reload_keeps_it(page, store, monkeypatch):
         return group.get_by_role("radio", name=choice, exact=True)
 
     def wait_for_ratings(count):
-        while len(harness.read_ratings()) < count:
+        for _ in range(1200):
+            if len(harness.read_ratings()) >= count:
+                return
             page.wait_for_timeout(50)
+        pytest.fail("An answer was not saved.")
 
     with served("rate") as (url, _):
         page.goto(url)
@@ -231,11 +234,15 @@ def test_two_people_rate_blind_and_a_reload_keeps_it(page, store, monkeypatch):
             other.goto(f"{url}/?rater=Bo&text={text}")
             answer(other, "Do the speakers take turns?", "no")
             wait_for_ratings(2 + text)
+        for label in page.get_by_role("radiogroup").get_by_text("does not apply").all():
+            label.evaluate("label => label.click()")
+            page.wait_for_timeout(30)
         page.get_by_role("button", name="Next", exact=True).click()
-        expect(page.get_by_role("heading", name="Text 2")).to_be_visible()
+        expect(page.get_by_role("heading", name="Text 2")).to_be_in_viewport()
+        assert [r.answer for r in harness.read_ratings("ann")] == ["does not apply"] * 13
         expect(page.get_by_role("radio", checked=True)).to_have_count(0)
     traffic = b"".join(sent)
-    assert b"<script>" not in traffic
+    assert b"<script>document.title" not in traffic
     assert b"&lt;script&gt;" in traffic
     for secret in ("tiny-multi", *(run.id for run in store.dialogue)):
         assert secret.encode() not in traffic

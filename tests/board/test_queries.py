@@ -173,3 +173,37 @@ def test_the_published_figures_are_those_of_the_sources(cases):
         for f in figures
         for metric, value in f.scores.items()
     }
+
+
+def test_scored_predictions_meet_the_plainest_run_of_the_other_side(task):
+    plain, _ = harness.run_all([task], ["multi"], settings=[{}, {"shots": 1}])
+    scored(task, "mono", dict.fromkeys(range(1, 31), "a0"))
+    [match], [gap] = pairs(read_board(), "de")
+    assert (match.b.run, gap.present.traits["shots"]) == (plain, "1")
+    assert "backend: predictions against knows" in also_differs(match.a, match.b)
+
+
+def test_partial_runs_meet_only_on_the_same_examples_and_few_groups_get_no_standing(task):
+    for name, first in (("a", 1), ("b", 1), ("c", 11)):
+        scored(
+            task,
+            name,
+            {n: f"a{n - 1}" * (name == "a") for n in range(first, first + 4)},
+            partial=True,
+        )
+    together, alone = sorted(read_board().benchmarks.values(), key=lambda b: -len(b.entrants))
+    assert len(alone.entrants) == 1
+    assert places(benchmark=together.id) == [(None, "a", "best"), (None, "b", "not tested")]
+
+
+def test_an_interval_that_excludes_zero_is_not_called_too_close(task):
+    runs = list(harness.run_all([task], ["knows:16", "knows:10"]))
+    comparison = harness.compare(*runs)
+    assert comparison.headline.verdict == "better"
+    assert (
+        harness.corrected([comparison] * 3)[0]
+        .summary()
+        .endswith(
+            "by +0.2000 in exact_match, which could be chance with 30 groups and 3 comparisons."
+        )
+    )

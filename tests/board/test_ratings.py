@@ -94,6 +94,13 @@ def test_raters_at_the_same_time_lose_nothing(runs):
     assert [rating.answer for rating in harness.read_ratings()] == ["yes"] * 60
 
 
+def test_a_live_answer_overrules_one_from_a_clock_that_is_ahead(runs):
+    fields = {"rater": "a", "run": runs[0].id, "example": "casual-01", "question": "turns"}
+    harness.save_ratings([Rating(**fields, answer="yes", saved="2999-01-01T00:00:00Z")])
+    harness.save_ratings([Rating(**fields, answer="no")], overrule=True)
+    assert [rating.answer for rating in harness.read_ratings()] == ["no"]
+
+
 def test_ratings_move_between_stores_and_the_later_answer_stays(runs, monkeypatch):
     rate("Zoé", runs[0], [1, 2], turns="no")
     assert cli("export", "ratings", "old.jsonl").returncode == 0

@@ -17,7 +17,7 @@ def test_undecided_says_why(toys):
 
     assert "could have shown a difference of about 0.2" in summary("always:TÜR0", "always:x")
     assert "at least 6 groups, and these runs have 2" in summary("upper:a", "always:x", limit=4)
-    assert "too few groups tell" in summary("upper:a", "upper:b")
+    assert "the same accuracy throughout" in summary("upper:a", "upper:b")
 
 
 def test_only_runs_on_the_same_examples_are_compared(toys):

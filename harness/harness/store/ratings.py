@@ -26,7 +26,7 @@ PRAGMA user_version = {FORMAT};
 _SAVE = """
 INSERT INTO ratings VALUES (:rater, :run, :example, :question, :answer, :saved)
 ON CONFLICT DO UPDATE SET answer = excluded.answer, saved = excluded.saved
-WHERE excluded.saved > ratings.saved
+WHERE :overrule OR excluded.saved > ratings.saved
 """
 
 
@@ -52,10 +52,17 @@ class Rating(BaseModel):
     saved: AwareDatetime = Field(default_factory=lambda: datetime.now(UTC))
 
 
-def save_ratings(ratings: Iterable[Rating]) -> int:
-    """All or none. Of two answers to one question the later stays. Returns how many were new."""
+def save_ratings(ratings: Iterable[Rating], *, overrule: bool = False) -> int:
+    """All or none. Returns how many were new.
+
+    Of two answers to one question the later stays, or with `overrule` the one given here.
+    """
     rows = [
-        dict(rating) | {"saved": rating.saved.astimezone(UTC).isoformat(timespec="microseconds")}
+        dict(rating)
+        | {
+            "overrule": overrule,
+            "saved": rating.saved.astimezone(UTC).isoformat(timespec="microseconds"),
+        }
         for rating in ratings
     ]
     results_folder().mkdir(parents=True, exist_ok=True)

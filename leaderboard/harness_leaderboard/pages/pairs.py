@@ -33,7 +33,8 @@ def show(board: Board) -> None:
 def _counterparts(board: Board, language: str) -> None:
     matches, gaps = pairs(board, language)
     found = findings(board, page_of(matches, controls.page_number(matches)))
-    html.show(tag("p", _answer(found, language_name(language)), kind="answer"))
+    here = " on this page" if len(matches) > PAGE_SIZE else ""
+    html.show(tag("p", _answer(found, language_name(language), here), kind="answer"))
     if found:
         forest(found, SIDES, lambda finding: finding.match.topic, _what_else)
         controls.downloads(contents.of_findings(found), "pairs")
@@ -45,26 +46,29 @@ def _counterparts(board: Board, language: str) -> None:
         _how_to_start(board, language)
 
 
-def _answer(found: Sequence[Finding], language: str) -> str:
+def _answer(found: Sequence[Finding], language: str, here: str) -> str:
+    if not found:
+        return f"No {language} model and its counterpart have both run a benchmark yet."
     verdicts: Counter[str] = Counter(
-        difference.verdict if (difference := finding.comparison.headline) else "undecided"
+        difference.verdict
         for finding in found
-        if finding.match.a.run.ranked
+        if (difference := finding.comparison.headline)
+        and finding.comparison.is_testable
+        and finding.match.a.run.ranked
     )
     if not verdicts:
-        rest = " The runs below are not ranked, and settle nothing." if found else ""
-        return f"No {language} model and its counterpart have both run a whole benchmark yet.{rest}"
+        return f"The runs{here} settle nothing: they are not ranked, or cannot be tested."
     words = {"better": "better", "worse": "worse", "undecided": "too close to tell"}
     total = verdicts.total()
-    if len(verdicts) == 1:
-        where = "the one comparison" if total == 1 else f"all {total} comparisons"
-        if verdicts["undecided"]:
-            return f"In {language}, it is too close to tell in {where}."
-        told = f"{words[next(iter(verdicts))]} in {where}"
-    else:
+    if len(verdicts) > 1:
         *first, last = (f"{words[v]} in {verdicts[v]}" for v in words if verdicts[v])
-        told = f"{', '.join(first)} and {last} of {total} comparisons"
-    return f"In {language}, the monolingual model is {told}."
+        told = f"the monolingual model is {', '.join(first)} and {last} of {total} comparisons"
+    else:
+        [only] = verdicts
+        who = "it" if only == "undecided" else "the monolingual model"
+        where = "the one comparison" if total == 1 else f"all {total} comparisons"
+        told = f"{who} is {words[only]} in {where}"
+    return f"In {language}, {told}{here}."
 
 
 def _what_else(finding: Finding) -> str:

@@ -4,11 +4,12 @@ import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from itertools import groupby
+from typing import NamedTuple, cast
 
 import streamlit as st
 
 import harness
-from harness import DOES_NOT_APPLY, Question, Rating, UserError, digest
+from harness import DOES_NOT_APPLY, Rating, UserError, digest
 from harness_leaderboard.pages import html
 from harness_leaderboard.pages.html import tag
 from harness_leaderboard.queries.rating_queue import (
@@ -23,13 +24,26 @@ TASK = (
     "A model wrote the highlighted part. Judge only that, and ignore that it breaks off at the end."
 )
 
+# It holds the text's number, so that it runs again for each text and for nothing else.
+TO_THE_TOP = (
+    "<script>/* %d */ document.querySelector('[data-testid=stMain]').scrollTo(0, 0)</script>"
+)
+
+
+class Asked(NamedTuple):
+    rater: str
+    run: str
+    example: str
+    question: str
+    answer: str | None
+    """The one that is saved."""
+
 
 def show(runs: tuple[str, ...]) -> None:
     st.set_page_config("Rate", layout="wide")
     html.add_styles()
     try:
-        if failure := st.session_state.pop("failure", None):
-            html.show(html.warning(f"Your last answer was not saved. {failure}"))
+        _save_answers()
         if rater := _rater():
             _rate(rater, in_order_for(rater, _items(runs)))
     except UserError as error:
@@ -72,6 +86,7 @@ def _rate(rater: str, items: Sequence[Item]) -> None:
         else "All are finished. Thank you"
     )
     html.show(tag("h2", f"Text {at + 1}"), html.note(f"Rating as {rater}. {done}."))
+    st.html(TO_THE_TOP % at, unsafe_allow_javascript=True)
     left, right = st.columns([2, 3], gap="large")
     with left, st.container(key="stays"):
         html.show(_text(items[at]), html.note(TASK))
@@ -104,34 +119,34 @@ def _questions(rater: str, item: Item, given: Mapping[str, str]) -> None:
         html.show(tag("h3", category))
         for question in questions:
             choices = [*question.answers, DOES_NOT_APPLY]
-            # The key reaches the browser, so it is a digest. What is saved decides what is shown.
+            # The key reaches the browser, so it is a digest.
             key = digest(rater, item.run, item.example, question.id)
-            st.session_state[key] = (
-                given[question.id] if given.get(question.id) in choices else None
-            )
-            st.radio(
-                question.text,
-                choices,
-                None,
-                key=key,
-                horizontal=True,
-                on_change=_save,
-                args=(rater, item, question, key),
-            )
+            # Only at first: a click can arrive while the page is being drawn.
+            if key not in st.session_state:
+                shown = given[question.id] if given.get(question.id) in choices else None
+                st.session_state[key] = shown
+                _asked()[key] = Asked(rater, item.run, item.example, question.id, shown)
+            st.radio(question.text, choices, None, key=key, horizontal=True)
 
 
-def _save(rater: str, item: Item, question: Question, key: str) -> None:
-    rating = Rating(
-        rater=rater,
-        run=item.run,
-        example=item.example,
-        question=question.id,
-        answer=st.session_state[key],
-    )
-    try:
-        harness.save_ratings([rating])
-    except (UserError, OSError) as error:
-        st.session_state["failure"] = str(error)
+def _save_answers() -> None:
+    """Not in the widgets' callbacks, which Streamlit can skip when clicks come fast."""
+    changed = {
+        key: asked._replace(answer=answer)
+        for key, asked in _asked().items()
+        if (answer := st.session_state.get(key)) not in (None, asked.answer)
+    }
+    if changed:
+        try:
+            harness.save_ratings((Rating(**a._asdict()) for a in changed.values()), overrule=True)
+            _asked().update(changed)
+        except (UserError, OSError) as error:
+            html.show(html.warning(f"Your last answer is not saved. {error}"))
+
+
+def _asked() -> dict[str, Asked]:
+    """By the key of its widget."""
+    return cast(dict[str, Asked], st.session_state.setdefault("asked", {}))
 
 
 def _go_to(at: int) -> None:

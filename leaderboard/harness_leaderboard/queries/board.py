@@ -72,8 +72,9 @@ def read_board() -> Board:
         catalogue, problems = {}, [*problems, str(error)]
     entrants: dict[str, list[Entrant]] = defaultdict(list)
     for run in runs:
-        apart = [*run.unranked, str(run.examples)] if run.unranked else []
-        entrants["-".join([run.benchmark, *apart])].append(Entrant(run, catalogue))
+        entrants["-".join(filter(None, [run.benchmark, *run.unranked, run.selection]))].append(
+            Entrant(run, catalogue)
+        )
     names = _distinct({id: _name(some[0].run) for id, some in entrants.items()})
     order = sorted(entrants, key=lambda id: (not entrants[id][0].run.ranked, names[id]))
     return Board({id: Benchmark(id, names[id], entrants[id]) for id in order}, catalogue, problems)

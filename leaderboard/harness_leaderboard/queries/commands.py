@@ -29,7 +29,10 @@ def running_alike(run: Run, model: str) -> str:
 
 
 def _asked(run: Run) -> Invocation:
-    asked = run.invocation or Invocation(verb="run", task=run.task, split=run.split)
+    limit = run.examples if "limited" in run.unranked else None
+    asked = run.invocation or Invocation(
+        verb="run", task=run.task, split=run.split, limit=limit, settings=run.settings
+    )
     if asked.verb == "import":
         settings = {key: run.settings[key] for key in ("shots", "chat") if key in run.settings}
         return asked.model_copy(update={"task": run.task, "settings": settings})

@@ -48,6 +48,8 @@ def pairs(board: Board, language: str | None) -> Pairs:
         for entry in monolingual:
             if benchmark.first.language in entry.languages and entry.counterpart:
                 ours, theirs = runs[entry.name], runs[entry.counterpart]
+                ours, theirs = _with_predictions_placed(ours, theirs)
+                theirs, ours = _with_predictions_placed(theirs, ours)
                 found.matches.extend(
                     Match(benchmark, a, b, (a.run.model, b.run.model), _setting(a, keys))
                     for a, b in ((ours[alike], theirs[alike]) for alike in ours if alike in theirs)
@@ -70,6 +72,20 @@ def _treatment(entrant: Entrant) -> object:
     traits = {key: value for key, value in entrant.traits.items() if key not in commands.MODELS_OWN}
     adapted_stages = sorted(entrant.run.settings.get("model.adapters") or ())
     return tuple(sorted(traits.items())), tuple(adapted_stages)
+
+
+def _with_predictions_placed(
+    own: dict[object, Entrant], other: dict[object, Entrant]
+) -> tuple[dict[object, Entrant], dict[object, Entrant]]:
+    """Scored predictions do not say how they were made, so they meet the other's plainest run."""
+    free = [alike for alike in other if alike not in own]
+    for alike, entrant in own.items():
+        if entrant.backend == "predictions" and alike not in other and free:
+            plainest = min(
+                free, key=lambda key: (bool(other[key].quantization), len(other[key].typed))
+            )
+            return {plainest if key == alike else key: own[key] for key in own}, other
+    return own, other
 
 
 def _setting(entrant: Entrant, keys: list[str]) -> str:

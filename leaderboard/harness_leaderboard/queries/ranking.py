@@ -102,6 +102,6 @@ def _direction(board: Board, benchmark: Benchmark, score: str) -> bool | None:
 
 def _standing(finding: Finding) -> str:
     difference = finding.comparison.headline
-    if difference is None or difference.p is None:
+    if difference is None or not finding.comparison.is_testable:
         return UNTESTED
     return WORSE if difference.verdict == "worse" else TIED

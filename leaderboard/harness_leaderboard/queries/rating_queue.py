@@ -16,7 +16,7 @@ class Item(NamedTuple):
 
 
 def runs_to_rate(names: Sequence[str]) -> list[Run]:
-    """The named ones, or all whose task has questions for raters."""
+    """The named ones, or all whose task has questions for raters: the ranked ones, if any are."""
     store = harness.Store()
     rateable = [run for run in store.runs() if harness.questions_of(run)]
     if not rateable:
@@ -28,7 +28,11 @@ def runs_to_rate(names: Sequence[str]) -> list[Run]:
         if not harness.questions_of(run):
             raise UserError(f"{run.task}, the task of {name}, has no questions for raters.")
         runs.append(run)
-    return list({run.id: run for run in runs or rateable}.values())
+    return list(
+        {
+            run.id: run for run in runs or [run for run in rateable if run.ranked] or rateable
+        }.values()
+    )
 
 
 def items_of(runs: Sequence[Run]) -> list[Item]:

@@ -14,6 +14,7 @@ from harness import DOES_NOT_APPLY, Difference, GroupTotals, Rating, Score, User
 from harness_leaderboard.queries.board import Benchmark, Board
 from harness_leaderboard.queries.entrants import Entrant
 
+FEW = 6
 MEASURES = {"rating": mean_of("worth")}
 
 
@@ -128,7 +129,8 @@ def _category(board: Board, category: str, of_run: dict[str, list[Answer]]) -> l
         for answer in answers:
             of_example[answer.rating.example].append(answer.worth or 0.0)
         worths[run] = {example: fmean(values) for example, values in of_example.items()}
-    order = sorted(worths, key=lambda run: -fmean(worths[run].values()))
+    # A run with hardly any ratings is not the one to test all others against.
+    order = sorted(worths, key=lambda run: (len(worths[run]) < FEW, -fmean(worths[run].values())))
     rated = []
     for run in order:
         own, best = worths[run], worths[order[0]]

@@ -54,7 +54,12 @@ class Dialogue(Task[str, Style, str]):
             Generate(prompt, max_tokens=self.options.answer_tokens, verbatim=not instruct)
         ]
         # A chat model often starts again from the top, and those are not its words.
-        return Prediction(reply.untrimmed_text.removeprefix(opening).rstrip())
+        text = (
+            reply.text.removeprefix(opening)
+            if reply.text.startswith(opening)
+            else reply.untrimmed_text
+        )
+        return Prediction(text.rstrip())
 
     def explain(
         self, examples: Sequence[Example[str, Style]], predictions: Sequence[Prediction[str]]
