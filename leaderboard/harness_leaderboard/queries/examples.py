@@ -7,6 +7,8 @@ import harness
 from harness import Disagreement, Explanation, Piece, Result, Run
 
 Line = tuple[str, Sequence[Piece]]
+# These stay beside the references, even where both runs wrote the same.
+OUTPUTS = ("predicted", "continuation")
 
 
 class Side(NamedTuple):
@@ -38,7 +40,7 @@ def side_by_side(a: Run, b: Run, chosen: Sequence[Disagreement]) -> list[SideByS
 def _joined(
     found: Disagreement, a: tuple[Result, Explanation], b: tuple[Result, Explanation]
 ) -> SideBySide:
-    shared = [line for line in a[1].lines if line in b[1].lines]
+    shared = [line for line in a[1].lines if line in b[1].lines and line[0] not in OUTPUTS]
 
     def side(result: Result, marks: Explanation, score: float | None) -> Side:
         own = [line for line in marks.lines if line not in shared]
