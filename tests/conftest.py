@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -5,12 +6,14 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import harness
+from harness.cli import OBJECTS_BETWEEN_COLLECTIONS
 from support import REPOSITORY, missing, plugin
 from support.servers import closed_port
 
 SHARED = REPOSITORY.parent / "shared"
 DATA = Path(os.environ.get("HARNESS_DATA") or SHARED / "data").resolve()
 
+gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
 # Else datasets announces even a local file to a server.
 os.environ["HF_UPDATE_DOWNLOAD_COUNTS"] = "0"
 

@@ -1,5 +1,7 @@
 """The `harness` command: its streams and its exit status."""
 
+import atexit
+import gc
 import io
 import logging
 import sys
@@ -14,6 +16,7 @@ from harness.errors import UserError
 
 USER_ERROR = 2
 INTERRUPTED = 130
+OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 
 class _OneLine(logging.Handler):
@@ -22,6 +25,9 @@ class _OneLine(logging.Handler):
 
 
 def main() -> NoReturn:
+    # Else a third of a short command goes on searching the libraries' objects for cycles.
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")
