@@ -1,6 +1,7 @@
 """The questions for a run's raters, and ratings as files."""
 
 import logging
+from collections.abc import Collection
 from itertools import islice
 from os import PathLike
 from pathlib import Path
@@ -57,11 +58,12 @@ def import_ratings(path: str | PathLike[str]) -> int:
         try:
             if row.get("ratings_format") not in (FORMAT, str(FORMAT)) or "saved" not in row:
                 raise UserError(f'a rating has "saved", and "ratings_format": {FORMAT}.')
-            ratings.append(rating := Rating.model_validate(row))
+            rating = Rating.model_validate(row)
             if rating.run in runs:
                 if rating.run not in checked:
                     checked[rating.run] = _Allowed(runs[rating.run])
-                checked[rating.run].check(rating)
+                rating = checked[rating.run].as_asked(rating)
+            ratings.append(rating)
         except ValidationError as error:
             raise UserError(f"{path}, line {number}: {first_problem(error)}") from None
         except UserError as error:
@@ -76,10 +78,19 @@ class _Allowed:
         self._examples = set(Store().tallies(run).ids)
         self._answers = {q.id: [*q.answers, DOES_NOT_APPLY] for q in questions_of(run)}
 
-    def check(self, rating: Rating) -> None:
+    def as_asked(self, rating: Rating) -> Rating:
+        """With the question and the answer in the task's own spelling."""
         if rating.example not in self._examples:
             raise unknown("example", rating.example, self._examples)
-        if self._answers and rating.question not in self._answers:
-            raise unknown("question", rating.question, self._answers)
-        if self._answers and rating.answer not in self._answers[rating.question]:
-            raise unknown("answer", rating.answer, self._answers[rating.question])
+        if not self._answers:
+            return rating
+        question = _one_of("question", rating.question, self._answers)
+        answer = _one_of("answer", rating.answer, self._answers[question])
+        return rating.model_copy(update={"question": question, "answer": answer})
+
+
+def _one_of(kind: str, written: str, known: Collection[str]) -> str:
+    for name in known:
+        if name.casefold() == written.casefold():
+            return name
+    raise unknown(kind, written, known)

@@ -108,6 +108,10 @@ def test_ratings_move_between_stores_and_the_later_answer_stays(runs, monkeypatc
     here = harness.read_ratings()
     harness.export_ratings("new.jsonl")
     assert harness.import_ratings("old.jsonl") == 0
+    Path("typed.jsonl").write_text(
+        Path("new.jsonl").read_text("utf-8").replace("yes", "Yes"), "utf-8"
+    )
+    assert harness.import_ratings("typed.jsonl") == 0
     monkeypatch.setenv("HARNESS_RESULTS", "other")
     assert json_lines("import", "old.jsonl") == [{"ratings": 2}]
     assert [harness.import_ratings("new.jsonl") for _ in range(2)] == [1, 0]

@@ -4,15 +4,12 @@ import json
 import shutil
 import subprocess
 import threading
-import time
 from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import NamedTuple
 
-import httpx
-
 from support import missing
-from support.servers import closed_port
+from support.servers import closed_port, wait_until_up
 
 STALL, TRICKLE, HANG_UP, BREAK_OFF = "stall", "trickle", "hang up", "break off"
 
@@ -110,15 +107,7 @@ def llama_server(file, *arguments, address=None):
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
     with subprocess.Popen([*command, *arguments], **quiet) as server:
         try:
-            while not _is_ready(address):
-                assert server.poll() is None, "llama-server did not start."
-                time.sleep(0.05)
+            wait_until_up(server, f"{address}/health")
             yield f"{address}/v1"
         finally:
             server.kill()
-
-
-def _is_ready(address):
-    with suppress(httpx.TransportError):
-        return httpx.get(f"{address}/health").is_success
-    return False

@@ -2,15 +2,12 @@
 
 import json
 import subprocess
-import time
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
-
-import httpx
 
 import harness
 from support import HARNESS
-from support.servers import closed_port
+from support.servers import closed_port, wait_until_up
 
 HOSTILE = (
     "=1+1 <script>document.title='ran'</script> ![](/fetched.png) <img src=/fetched.png> $x$ *é* 中"
@@ -52,15 +49,7 @@ def served(*command, **how):
     arguments = [*HARNESS, *command, "--port", address.rpartition(":")[2]]
     with subprocess.Popen(arguments, **how) as server:
         try:
-            while not _is_up(address):
-                assert server.poll() is None, "The server did not start."
-                time.sleep(0.1)
+            wait_until_up(server, f"{address}/_stcore/health")
             yield address, server
         finally:
             server.kill()
-
-
-def _is_up(address):
-    with suppress(httpx.TransportError):
-        return httpx.get(f"{address}/_stcore/health").is_success
-    return False

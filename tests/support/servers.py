@@ -4,8 +4,11 @@ import hashlib
 import json
 import socket
 import threading
-from contextlib import contextmanager
+import time
+from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import httpx
 
 COMMIT = "c0ffee" + "0" * 34
 
@@ -14,6 +17,15 @@ def closed_port():
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         return f"http://127.0.0.1:{probe.getsockname()[1]}"
+
+
+def wait_until_up(process, address):
+    while process.poll() is None:
+        with suppress(httpx.TransportError):
+            if httpx.get(address).is_success:
+                return
+        time.sleep(0.05)
+    raise AssertionError(f"{process.args[0]} did not start.")
 
 
 @contextmanager
