@@ -49,6 +49,7 @@ from harness.textfiles import (
     read_text,
     read_toml,
     write_new,
+    write_note,
 )
 from harness.watching import progress
 
@@ -149,4 +150,5 @@ __all__ = [
     "unknown",
     "user_path",
     "write_new",
+    "write_note",
 ]

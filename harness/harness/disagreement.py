@@ -35,7 +35,7 @@ def disagreements(a: Run, b: Run, score: str) -> list[Disagreement]:
             swapped = swapped - right.measured(measure, right.rows.sum(axis=0) - moved)
             weight = np.nan_to_num(abs(swapped - (left.value(measure) - right.value(measure))))
             alone = [side.measured(measure, side.rows) for side in (left, right)]
-    of_a, of_b = (dict(zip(store.tallies(r).ids, store.outputs(r), strict=True)) for r in (a, b))
+    of_a, of_b = store.outputs(a), store.outputs(b)
     differs = [of_a[id] != of_b[id] for id in paired.ids]
     own_a, own_b = ([v if np.isfinite(v) else None for v in side.tolist()] for side in alone)
     return [

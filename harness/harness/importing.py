@@ -28,14 +28,12 @@ def import_runs(path: str | PathLike[str], name: str | None = None) -> list[Run]
         raise UserError("The name must not be empty.")
     if name and len(models) > 1:
         raise UserError(f"--name is for one model, and {path} holds {some_of(models)}.")
-    judged = []
+    catalogue, judged = registry.known_models(), []
     for imported in found:
         benchmark = Benchmark(imported.task.name, imported.task, {})
         benchmark.prepare()
         model = name or imported.attempt.model
-        attempt = replace(
-            imported.attempt, model=model, catalogue=registry.known_models().get(model)
-        )
+        attempt = replace(imported.attempt, model=model, catalogue=catalogue.get(model))
         judged.append(
             benchmark.judge(benchmark.examples, attempt, Invocation(verb="import", path=str(path)))
         )

@@ -1,6 +1,7 @@
-"""Reading the text and JSON files that users hand us, and writing those that they ask for."""
+"""Reading the text and JSON files that users hand us, and writing small files."""
 
 import json
+import os
 import re
 import tomllib
 import unicodedata
@@ -34,6 +35,14 @@ def write_new(path: Path, content: bytes) -> None:
         raise UserError(f"{path} already exists. Export to another file.")
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(content)
+
+
+def write_note(path: Path, text: str) -> None:
+    """For a small file in the cache, which another process may be reading or writing."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_suffix(f".{os.getpid()}")
+    draft.write_text(text, "ascii")
+    draft.replace(path)
 
 
 def read_toml(path: Path) -> dict[str, Json]:

@@ -73,7 +73,7 @@ class Store:
     def tallies(self, run: Run) -> files.Tallies:
         return files.read_tallies(files.path_of(self._runs, run.id))
 
-    def outputs(self, run: Run) -> list[str]:
+    def outputs(self, run: Run) -> dict[str, str]:
         return files.read_outputs(files.path_of(self._runs, run.id))
 
 

@@ -162,10 +162,11 @@ def _array(numbers: pa.Array) -> NDArray[Any]:
     return np.from_dlpack(numbers)
 
 
-def read_outputs(path: Path) -> list[str]:
-    """As JSON."""
+def read_outputs(path: Path) -> dict[str, str]:
+    """As JSON, by example."""
     with _opened(path) as file:
-        return list(file.read(["output"])["output"].to_pylist())
+        columns = file.read(["id", "output"]).to_pydict()
+        return dict(zip(columns["id"], columns["output"], strict=True))
 
 
 def to_table(results: Sequence[Result]) -> pa.Table:

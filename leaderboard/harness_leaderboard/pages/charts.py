@@ -17,13 +17,15 @@ COLOURS = {
 }
 MOST_LABELLED = 4
 Axis = tuple[str, Callable[[Entrant], float | None]]
+COSTS: list[Axis] = [
+    ("parameters", lambda entrant: entrant.size),
+    ("seconds", lambda entrant: entrant.run.model_seconds or None),
+    ("tokens", lambda entrant: entrant.tokens or None),
+]
 
 
 def show_charts(ranking: Ranking) -> None:
-    charts = [
-        _scatter(ranking, (title, value), ranking.score, logarithmic=True)
-        for title, value in _costs().items()
-    ]
+    charts = [_scatter(ranking, cost, ranking.score, logarithmic=True) for cost in COSTS]
     if names := precision_and_recall(ranking):
         precision, recall = names
         across: Axis = (recall, lambda entrant: entrant.run.metrics[recall].value)
@@ -32,14 +34,6 @@ def show_charts(ranking: Ranking) -> None:
     for start in range(0, len(drawn), 2):
         for column, chart in zip(st.columns(2), drawn[start : start + 2], strict=False):
             column.altair_chart(chart)
-
-
-def _costs() -> dict[str, Callable[[Entrant], float | None]]:
-    return {
-        "parameters": lambda entrant: entrant.size,
-        "seconds": lambda entrant: entrant.run.model_seconds or None,
-        "tokens": lambda entrant: entrant.tokens or None,
-    }
 
 
 def _scatter(ranking: Ranking, across: Axis, score: str, *, logarithmic: bool) -> Any:

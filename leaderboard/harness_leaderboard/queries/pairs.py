@@ -35,10 +35,10 @@ def languages(board: Board) -> list[str]:
     return sorted(known, key=lambda language: (-runs[language], language))
 
 
-def pairs(board: Board, language: str | None) -> Pairs:
+def pairs(board: Board, language: str) -> Pairs:
     found, monolingual = Pairs([], []), _monolingual(board)
     for benchmark in board.benchmarks.values():
-        if language not in (None, benchmark.first.language):
+        if benchmark.first.language != language:
             continue
         # Of runs that are alike, the newest stays.
         runs: dict[str, dict[object, Entrant]] = defaultdict(dict)
@@ -46,10 +46,10 @@ def pairs(board: Board, language: str | None) -> Pairs:
             runs[entrant.base][_treatment(entrant)] = entrant
         keys = varying(benchmark.entrants)
         for entry in monolingual:
-            if benchmark.first.language in entry.languages and entry.counterpart:
+            if language in entry.languages and entry.counterpart:
                 ours, theirs = runs[entry.name], runs[entry.counterpart]
-                ours, theirs = _with_predictions_placed(ours, theirs)
-                theirs, ours = _with_predictions_placed(theirs, ours)
+                ours = _with_predictions_placed(ours, theirs)
+                theirs = _with_predictions_placed(theirs, ours)
                 found.matches.extend(
                     Match(benchmark, a, b, (a.run.model, b.run.model), _setting(a, keys))
                     for a, b in ((ours[alike], theirs[alike]) for alike in ours if alike in theirs)
@@ -76,7 +76,7 @@ def _treatment(entrant: Entrant) -> object:
 
 def _with_predictions_placed(
     own: dict[object, Entrant], other: dict[object, Entrant]
-) -> tuple[dict[object, Entrant], dict[object, Entrant]]:
+) -> dict[object, Entrant]:
     """Scored predictions do not say how they were made, so they meet the other's plainest run."""
     free = [alike for alike in other if alike not in own]
     for alike, entrant in own.items():
@@ -84,8 +84,8 @@ def _with_predictions_placed(
             plainest = min(
                 free, key=lambda key: (bool(other[key].quantization), len(other[key].typed))
             )
-            return {plainest if key == alike else key: own[key] for key in own}, other
-    return own, other
+            return {plainest if key == alike else key: own[key] for key in own}
+    return own
 
 
 def _setting(entrant: Entrant, keys: list[str]) -> str:

@@ -1,12 +1,11 @@
 """What is known about the server at an address. It is remembered, so a cached run need not ask."""
 
 import json
-import os
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from harness import Json, UserError, cache_folder, digest
+from harness import Json, UserError, cache_folder, digest, write_note
 from harness_plugins.api.client import Client
 from harness_plugins.api.faults import RefusedError
 
@@ -95,7 +94,4 @@ class Server:
 
     def _save(self, known: dict[str, Json]) -> None:
         self._known = known
-        self._path.parent.mkdir(parents=True, exist_ok=True)
-        draft = self._path.with_suffix(f".{os.getpid()}")
-        draft.write_text(json.dumps(known), "ascii")
-        draft.replace(self._path)
+        write_note(self._path, json.dumps(known))

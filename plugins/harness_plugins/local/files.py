@@ -1,7 +1,6 @@
 """A model's files: fetching them from the hub, and fingerprinting them."""
 
 import hashlib
-import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,7 +8,7 @@ from pathlib import Path
 
 from huggingface_hub import constants, errors
 
-from harness import UserError, cache_folder, digest
+from harness import UserError, cache_folder, digest, write_note
 from harness_plugins.local.memory import GB
 
 WORTH_REMEMBERING_BYTES = 50_000_000
@@ -64,8 +63,5 @@ def file_digest(path: Path) -> str:
     with path.open("rb") as file:
         result = hashlib.file_digest(file, "sha256").hexdigest()
     if state.st_size > WORTH_REMEMBERING_BYTES:
-        note.parent.mkdir(parents=True, exist_ok=True)
-        draft = note.with_suffix(f".{os.getpid()}")
-        draft.write_text(result, "ascii")
-        draft.replace(note)
+        write_note(note, result)
     return result

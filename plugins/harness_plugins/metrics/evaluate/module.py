@@ -5,6 +5,7 @@ import math
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, redirect_stderr
+from functools import partial
 from typing import Any
 
 import evaluate
@@ -43,7 +44,6 @@ class Module:
         self._numbers = (
             numbers if self._gold_is_numbers else {label: at for at, label in enumerate(labels)}
         )
-        self._other_labels: dict[str, int] = {}
 
     @property
     def takes_text(self) -> bool:
@@ -53,8 +53,7 @@ class Module:
         references: list[Any] = [list(example.references) for example in examples]
         predictions: list[Any] = list(outputs)
         if not self.takes_text:
-            self._other_labels.clear()
-            predictions = list(map(self._number, examples, outputs))
+            predictions = list(map(partial(self._number, dict(self._numbers)), examples, outputs))
             references = [[self._numbers[texts[0]]] for texts in references]
         if not self._takes_lists:
             references = [first for first, *_ in references]
@@ -65,13 +64,12 @@ class Module:
         # `wer` and others return a bare number.
         return found if isinstance(found, dict) else {self._module.name: found}
 
-    def _number(self, example: AnyExample, output: str) -> float:
-        if output in self._numbers:
-            return self._numbers[output]
+    def _number(self, labels: dict[str, float], example: AnyExample, output: str) -> float:
+        """A label that the gold lacks is added to `labels`."""
+        if output in labels:
+            return labels[output]
         if output and not self._gold_is_numbers:
-            return self._other_labels.setdefault(
-                output, len(self._numbers) + len(self._other_labels)
-            )
+            return labels.setdefault(output, len(labels))
         number = _as_number(output)
         if number is not None and (isinstance(number, int) or "float" in self._type):
             return number
