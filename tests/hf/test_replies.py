@@ -1,6 +1,7 @@
 """What the backend answers, against transformers used plainly on one prompt at a time."""
 
 import json
+from itertools import count
 
 import pytest
 import torch
@@ -8,10 +9,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from harness import Generate, LogProbability, UserError
-from harness_plugins.hf import decoding, likelihood
+from harness_plugins.hf.packed import answering
+from harness_plugins.hf.plain import decoding, likelihood
 from harness_plugins.local.drafts import Draft
 from support import tiny
 from support.backends import likelihoods, open_hf, replies, texts
+from support.one_at_a_time import plain_greedy, plain_log_probability
 
 PROMPTS = [
     "Ja",
@@ -23,27 +26,6 @@ PROMPTS = [
 @pytest.fixture(scope="module", params=list(tiny.ARCHITECTURES))
 def folder(request, tmp_path_factory):
     return tiny.save(tmp_path_factory.mktemp(request.param), request.param)
-
-
-def plain_greedy(model, tokenizer, request):
-    ids = tokenizer(request.prompt, return_tensors="pt").input_ids
-    [written] = model.generate(
-        ids, attention_mask=torch.ones_like(ids), do_sample=False, max_new_tokens=request.max_tokens
-    )
-    written = written[1 if model.config.is_encoder_decoder else ids.shape[1] :].tolist()
-    return tokenizer.decode([token for token in written if token != tokenizer.eos_token_id])
-
-
-def plain_log_probability(model, tokenizer, request):
-    context = tokenizer.encode(request.prompt)
-    if model.config.is_encoder_decoder:
-        ids = context
-        labels = answer = tokenizer.encode(request.continuation.strip(), add_special_tokens=False)
-    else:
-        ids = tokenizer.encode(request.prompt + request.continuation)
-        answer = ids[len(context) :]
-        labels = [-100] * len(context) + answer
-    return -model(torch.tensor([ids]), labels=torch.tensor([labels])).loss.item() * len(answer)
 
 
 words = st.lists(st.sampled_from(["Die", " Bahn", " sagt", " ,", " Züge", "\nText"]), max_size=25)
@@ -96,27 +78,27 @@ def test_a_stop_string_ends_one_row_and_not_the_others(folder):
     assert other.raw == texts(backend, [second])[0]
 
 
-@pytest.fixture
-def llama(tmp_path):
-    return tiny.save(tmp_path / "llama")
-
-
-def test_running_out_of_memory_shrinks_the_batch_and_changes_nothing(llama, monkeypatch):
+@pytest.mark.parametrize("architecture", ["llama", "bloom"])
+def test_running_out_of_memory_shrinks_the_batch_and_changes_nothing(
+    tmp_path, monkeypatch, architecture
+):
     writing = [Generate(f"Die Bahn {n}", max_tokens=5) for n in range(9)]
     scoring = [LogProbability(f"Die Bahn {n}", continuation=" Ja") for n in range(9)]
-    backend = open_hf(llama)
+    backend = open_hf(tiny.save(tmp_path / "model", architecture))
     expected = texts(backend, writing), pytest.approx(likelihoods(backend, scoring), abs=1e-4)
-    most = 2
+    most, calls, harmless = 2, count(), range(2) if architecture == "llama" else ()
 
     def short_of_memory(work):
-        def limited(model, rows):
-            result = work(model, rows)
-            if len(rows) > most:
+        def limited(*arguments):
+            result = work(*arguments)
+            # The first passes go through, so that some replies are under way.
+            if len(arguments[-1]) > most and next(calls) not in harmless:
                 torch.empty(2**60, dtype=torch.uint8)
             return result
 
         return limited
 
+    monkeypatch.setattr(answering, "run_pass", short_of_memory(answering.run_pass))
     monkeypatch.setattr(decoding, "decode", short_of_memory(decoding.decode))
     monkeypatch.setattr(likelihood, "likelihoods", short_of_memory(likelihood.likelihoods))
     assert (texts(backend, writing), likelihoods(backend, scoring)) == expected
@@ -125,9 +107,9 @@ def test_running_out_of_memory_shrinks_the_batch_and_changes_nothing(llama, monk
         texts(backend, writing)
 
 
-def test_batches_go_by_length_and_what_is_left_splits_the_same_way(llama):
+def test_plain_batches_go_by_length_and_what_is_left_splits_the_same_way(tmp_path):
     requests = [Generate("Bahn " * (n * 7 % 10) + ":", max_tokens=1) for n in range(10)]
-    backend = open_hf(llama, batch_size=3)
+    backend = open_hf(tiny.save(tmp_path / "t5", "t5"), batch_size=3)
     batches = [list(batch) for batch in backend.generate(requests)]
     assert [r.prompt.count("Bahn") for batch in batches for r in batch] == list(range(9, -1, -1))
     rest = [request for request in requests if request not in batches[0]]
@@ -154,11 +136,12 @@ def test_prompts_that_fill_the_context_in_different_ways_can_run_together(tmp_pa
     assert texts(backend, requests) == [texts(backend, [request])[0] for request in requests]
 
 
-class Letters:
-    end_ids = frozenset("$")
+class Words:
+    all = ("$", "<think>", "</think>", "\n", "a", "b", "x", "y")
+    end_ids = frozenset([0])
 
     def decode(self, tokens, verbatim):
-        return "".join(tokens)
+        return "".join(self.all[token] for token in tokens)
 
 
 @pytest.mark.parametrize(
@@ -171,7 +154,7 @@ class Letters:
     ],
 )
 def test_reasoning_has_its_own_budget_and_ignores_stop_strings(written, raw, cut_off):
-    draft = Draft(Generate("", max_tokens=5, stop=("\n",)), [], Letters(), 5, room=99)
+    draft = Draft(Generate("", max_tokens=5, stop=("\n",)), [], Words(), 5, room=99)
     for token in written.split(" "):
-        draft.add(token)
-    assert (draft.reply(0).raw, draft.reply(0).cut_off) == (raw, cut_off)
+        draft.add(Words.all.index(token))
+    assert (draft.reply().raw, draft.reply().cut_off) == (raw, cut_off)

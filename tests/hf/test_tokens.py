@@ -39,7 +39,11 @@ def test_there_is_one_start_token_if_any_is_asked_for(tokens, template, chat, st
     made = tokens(template, chat)
     scored = made.of_scored(LogProbability("Antwort:", continuation=" Ja"))
     for ids in (made.of_prompt(Generate("Antwort:")), scored.context + scored.continuation):
-        assert (ids.count(START), ids[:starts], ids.count(END)) == (starts, [START] * starts, 0)
+        assert (ids.count(START), list(ids[:starts]), ids.count(END)) == (
+            starts,
+            [START] * starts,
+            0,
+        )
 
 
 @pytest.mark.parametrize(("chat", "answer"), [(None, " Ja"), (tiny.CHAT, "Ja")])
@@ -54,7 +58,7 @@ def test_the_side_of_the_space_does_not_matter(tokens, chat, answer):
 def test_an_empty_prompt_is_scored_after_a_start_token(tokens):
     made = tokens("$A")
     scored = made.of_scored(LogProbability("", continuation="Ja"))
-    assert (scored.context, made.decode(scored.continuation)) == ([START], "Ja")
+    assert (list(scored.context), made.decode(scored.continuation)) == ([START], "Ja")
 
 
 def test_a_chat_model_gets_its_own_template_and_stops_at_its_end_of_turn(tokens):

@@ -20,6 +20,7 @@ def real():
 
 @pytest.fixture
 def small(tiny_bertscore):
+    embeddings.shared_embedder.cache_clear()
     return open_metric("bertscore", tiny_bertscore, "bertscore.")
 
 
@@ -72,6 +73,20 @@ def test_each_text_is_embedded_once_and_scores_alike_in_any_company(small, monke
         together[1, 2], abs=1e-5
     )
     assert len(embedded) == 5
+
+
+def test_vectors_outlive_a_run_and_scores_outlive_the_process(small, tiny_bertscore, monkeypatch):
+    def again():
+        return open_metric("bertscore", tiny_bertscore, "bertscore.")
+
+    pairs = [("oui", ["non", "Die Bahn"])]
+    expected = scores(small, pairs), small.similarity(["oui"], ["non"]).f1.item()
+    small._embedder._model = None
+    assert scores(again(), [("non", "oui")])["bertscore_f1"] == pytest.approx(expected[1])
+    embeddings.shared_embedder.cache_clear()
+    monkeypatch.setattr(embeddings, "from_checkpoint", None)
+    assert (scores(again(), pairs), again().similarity(["oui"], ["non"]).f1.item()) == expected
+    embeddings.shared_embedder.cache_clear()
 
 
 def test_the_model_and_its_layer_are_part_of_the_benchmark(toys, tmp_path):

@@ -71,7 +71,7 @@ def save(folder, architecture="llama", *, seed=0, words=None, **changes):
         "initializer_range": 0.3,
     }
     config = transformers.AutoConfig.for_model(
-        architecture, **values | ARCHITECTURES[architecture] | changes
+        architecture, **values | ARCHITECTURES.get(architecture, _LLAMA) | changes
     )
     torch.manual_seed(seed)
     auto_class(config).from_config(config).save_pretrained(folder)

@@ -29,7 +29,7 @@ def write(context: Context, drafts: Sequence[Draft]) -> Iterator[dict[Generate, 
     done, rows = 0, MAX_ROWS
     while done < len(ordered):
         started = time.perf_counter()
-        batch = [draft.restarted() for draft in _fitting(ordered[done : done + rows])]
+        batch = _fitting(ordered[done : done + rows])
         try:
             _write_batch(context, batch)
         except ContextFullError:
@@ -39,7 +39,9 @@ def write(context: Context, drafts: Sequence[Draft]) -> Iterator[dict[Generate, 
             continue
         done += len(batch)
         share = (time.perf_counter() - started) / len(batch)
-        yield {draft.request: draft.reply(share) for draft in batch}
+        for draft in batch:
+            draft.seconds = share
+        yield {draft.request: draft.reply() for draft in batch}
 
 
 def score(context: Context, scorings: Sequence[Scoring]) -> Iterator[dict[LogProbability, Reply]]:
@@ -53,7 +55,7 @@ def score(context: Context, scorings: Sequence[Scoring]) -> Iterator[dict[LogPro
 def _fitting(drafts: Sequence[Draft]) -> Sequence[Draft]:
     added = 0
     for rows, draft in enumerate(drafts[1:], start=1):
-        shared = common_length([drafts[rows - 1].prompt, draft.prompt])
+        shared = common_length(drafts[rows - 1].prompt, draft.prompt)
         added += len(draft.prompt) - shared + draft.request.max_tokens
         if added > MOST_ADDED_TOKENS:
             return drafts[:rows]
@@ -64,6 +66,7 @@ def _write_batch(context: Context, drafts: Sequence[Draft]) -> None:
     try:
         steps = []
         for row, draft in enumerate(drafts):
+            draft.restart()
             [logits] = context.read(draft.prompt, len(draft.prompt) - 1)
             context.start_row(row)
             steps.append(Step(row, len(draft.prompt), int(logits.argmax())))

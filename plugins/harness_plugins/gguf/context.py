@@ -53,7 +53,7 @@ class Context:
 
     def read(self, ids: Sequence[int], logits_from: int) -> Iterator[Logits]:
         """The logits from that position on. A start that was just read is not read again."""
-        kept = min(common_length([self._read, ids]), logits_from)
+        kept = min(common_length(self._read, ids), logits_from)
         # A recurrent model cannot go back to an earlier position.
         if not llama_cpp.llama_memory_seq_rm(self._memory, READER, kept, -1):
             llama_cpp.llama_memory_seq_rm(self._memory, READER, -1, -1)

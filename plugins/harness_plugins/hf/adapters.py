@@ -38,6 +38,13 @@ def adapter_for(base: Checkpoint, target: str) -> Checkpoint:
     return adapter
 
 
+def is_plain_lora(adapter: Checkpoint) -> bool:
+    """Other kinds may read their base's weights, or treat a token by those around it."""
+    settings = _settings(adapter)
+    variants = ("use_dora", "alora_invocation_tokens", "arrow_config", "layer_replication")
+    return settings.get("peft_type") == "LORA" and not any(map(settings.get, variants))
+
+
 def apply(model: Any, adapter: Checkpoint) -> Any:
     import peft  # Slow to import, and most runs do without.
 

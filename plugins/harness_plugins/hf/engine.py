@@ -1,29 +1,30 @@
 """One model with one adapter or none: its limits, and its replies."""
 
-import math
-import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import partial
-from typing import Any, TypeVar
-
-import torch
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain
+from typing import NamedTuple, TypeVar
 
 from harness import Generate, Json, LogProbability, Reply, UserError
-from harness_plugins.hf import decoding, hardware, likelihood, weights
-from harness_plugins.hf.batches import Batcher, Job
+from harness_plugins.hf import adapters, hardware, linear, weights
 from harness_plugins.hf.blueprint import Blueprint
 from harness_plugins.hf.options import TransformersOptions
+from harness_plugins.hf.packed.answering import PackedPath
+from harness_plugins.hf.packed.architectures import longest_packed
+from harness_plugins.hf.plain.answering import PlainPath
 from harness_plugins.hf.quantization import INT8
 from harness_plugins.hf.vocabulary import TransformersVocabulary
-from harness_plugins.local.drafts import Draft
-from harness_plugins.local.scoring import Scoring
-from harness_plugins.local.tokens import Scored, Tokens
+from harness_plugins.local.tokens import Ids, Tokens
 from harness_plugins.local.window import Window, context_size
 
 MAX_ROWS = 256
 
-Row = TypeVar("Row")
-Replies = TypeVar("Replies")
+T = TypeVar("T")
+
+
+class _Loaded(NamedTuple):
+    packed: PackedPath
+    plain: PlainPath
+    embeddings: int
 
 
 class Engine:
@@ -39,7 +40,13 @@ class Engine:
         self.window = Window(
             self._name, self._context(), self.tokens, options.reasoning_tokens, blueprint.is_seq2seq
         )
-        self._model: Any = None
+        # LLM.int8 picks its outliers across a pass, which moves a log-probability by nats.
+        self._is_int8 = bool(blueprint.quantization and blueprint.quantization.name == INT8.name)
+        self._rows = options.batch_size or (1 if self._is_int8 else MAX_ROWS)
+        adapter = blueprint.adapter
+        can_pack = not self._is_int8 and (adapter is None or adapters.is_plain_lora(adapter))
+        self._longest_packed = longest_packed(blueprint.config) if can_pack else 0
+        self._loaded: _Loaded | None = None
 
     def identity(self) -> dict[str, Json]:
         adapter, quantization = self._blueprint.adapter, self._blueprint.quantization
@@ -53,79 +60,52 @@ class Engine:
             "dtype": hardware.dtype_name_of(self._placement.dtype),
             "context": self.window.size,
             "chat": self.tokens.is_chat,
-            "batch_size": self._options.batch_size if self._usual_rows() == 1 else None,
+            "batch_size": self._options.batch_size if self._is_int8 else None,
         }
 
     def generate(self, requests: Sequence[Generate]) -> Iterator[dict[Generate, Reply]]:
-        drafts = map(self.window.draft, requests)
-        jobs = [Job(draft, len(draft.prompt), draft.request.max_tokens) for draft in drafts]
-        return self._answer(jobs, self._write, scoring=False)
+        drafts = list(map(self.window.draft, requests))
+        loaded = self._load(draft.prompt for draft in drafts)
+        # A draft that reasons outgrows the room for its answer, and takes a second round.
+        while drafts := [draft for draft in drafts if not draft.done]:
+            packed, plain = self._by_path({d: len(d.prompt) + d.planned_tokens for d in drafts})
+            for done in chain(loaded.packed.write(packed), loaded.plain.write(plain)):
+                yield {draft.request: draft.reply() for draft in done}
 
     def log_probabilities(
         self, requests: Sequence[LogProbability]
     ) -> Iterator[dict[LogProbability, Reply]]:
-        jobs = [
-            Job((scoring, piece), len(piece.context), len(piece.continuation))
-            for scoring in map(self.window.scoring, requests)
-            for piece in scoring.pieces
-        ]
-        return self._answer(jobs, self._score, scoring=True)
+        parts = [part for scoring in map(self.window.scoring, requests) for part in scoring.parts()]
+        loaded = self._load(ids for part in parts for ids in part.piece if ids)
+        packed, plain = self._by_path({part: sum(map(len, part.piece)) for part in parts})
+        for done in chain(loaded.packed.score(packed), loaded.plain.score(plain)):
+            scorings = (part.scoring for part in done if part.scoring.done)
+            yield {scoring.request: scoring.reply() for scoring in scorings}
 
     def unload(self) -> None:
-        if self._model is not None:
-            self._model = None
+        if self._loaded is not None:
+            self._loaded = None
             self._placement.release_memory()
 
-    def _answer(
-        self, jobs: Sequence[Job[Row]], work: Callable[[list[Row]], Replies], scoring: bool
-    ) -> Iterator[Replies]:
-        if self._model is None:
-            self._model = weights.load(self._blueprint, self._placement)
-        batcher = Batcher(
-            budget=self._placement.batch_bytes,
-            cost=partial(self._bytes_for_row, scoring),
-            max_rows=(self._options.batch_size or self._usual_rows())
-            if self._can_batch(scoring)
-            else 1,
-            max_width=math.inf if self._blueprint.is_seq2seq else self.window.size,
-        )
-        return batcher.run(jobs, torch.inference_mode()(work))
-
-    def _write(self, rows: Sequence[Draft]) -> dict[Generate, Reply]:
-        started = time.perf_counter()
-        drafts = [draft.restarted() for draft in rows]
-        self._check_known(draft.prompt for draft in drafts)
-        decoding.decode(self._model, drafts)
-        share = (time.perf_counter() - started) / len(rows)
-        return {draft.request: draft.reply(share) for draft in drafts}
-
-    def _score(self, rows: Sequence[tuple[Scoring, Scored]]) -> dict[LogProbability, Reply]:
-        started = time.perf_counter()
-        pieces = [piece for _, piece in rows]
-        self._check_known(context + answer for context, answer in pieces)
-        found = likelihood.likelihoods(self._model, pieces)
-        share = (time.perf_counter() - started) / len(rows)
-        for (scoring, _), its_likelihood in zip(rows, found, strict=True):
-            scoring.add(its_likelihood, share)
-        return {scoring.request: scoring.reply() for scoring, _ in rows if scoring.done}
-
-    def _check_known(self, rows: Iterable[list[int]]) -> None:
-        if (highest := max(map(max, rows))) >= len(self._model.get_input_embeddings().weight):
+    def _load(self, to_read: Iterable[Ids]) -> _Loaded:
+        if self._loaded is None:
+            model = weights.load(self._blueprint, self._placement)
+            linear.speed_up(model, rearrange=self._longest_packed > 0)
+            self._loaded = _Loaded(
+                PackedPath(model, self._placement, self._rows),
+                PlainPath(model, self._placement, self._rows, self.window.size),
+                embeddings=len(model.get_input_embeddings().weight),
+            )
+        if (highest := max(map(max, to_read), default=0)) >= self._loaded.embeddings:
             raise UserError(
                 f"The tokenizer has the token {self.tokens.decode([highest])!r}, but {self._name} "
                 "has no embedding for it. Save the model or adapter with its resized embeddings."
             )
+        return self._loaded
 
-    def _usual_rows(self) -> int:
-        """LLM.int8 picks its outliers across the batch, which moves a log-probability by nats."""
-        quantization = self._blueprint.quantization
-        return 1 if quantization and quantization.name == INT8.name else MAX_ROWS
-
-    def _can_batch(self, scoring: bool) -> bool:
-        """Whether a row's result is the same beside longer rows as alone."""
-        if "longrope" in str(getattr(self._config, "rope_parameters", "")):
-            return False  # Its positions are scaled by the length of the batch.
-        return scoring or self._blueprint.is_seq2seq or decoding.takes(self._model, "position_ids")
+    def _by_path(self, sizes: Mapping[T, int]) -> tuple[list[T], list[T]]:
+        packed = [item for item, size in sizes.items() if size <= self._longest_packed]
+        return packed, [item for item, size in sizes.items() if size > self._longest_packed]
 
     def _context(self) -> int:
         limit = getattr(self._config, "max_position_embeddings", None) or getattr(
@@ -135,15 +115,3 @@ class Engine:
         trained_with = self._blueprint.tokenizer.model_max_length
         usual = int(trained_with) if not limit and trained_with < 10**7 else None
         return context_size(self._name, self._options.context or usual, limit)
-
-    def _bytes_for_row(self, scoring: bool, prompt: int, answer: int) -> float:
-        """An estimate: keys and values, one layer's activations and attention, and the logits."""
-        config, width = self._config, prompt + answer
-        heads = getattr(config, "num_attention_heads", 1)
-        kept_share = (getattr(config, "num_key_value_heads", None) or heads) / heads
-        kept = 0 if scoring else 2 * config.num_hidden_layers * config.hidden_size * kept_share
-        numbers = width * kept + (width if scoring else prompt) * (
-            16 * config.hidden_size + heads * prompt
-        )
-        logits = config.vocab_size * (width if scoring else 1)
-        return float((numbers + logits) * self._placement.dtype.itemsize)

@@ -29,8 +29,10 @@ class Placement:
 
     @property
     def batch_bytes(self) -> int:
+        """For all that answering holds beside the weights. A CPU gains little from more."""
         spare = (_total_memory(self.device) - self.weight_bytes) // 2
-        return min(spare, CPU_BATCH_BYTES) if self.device.type == "cpu" else spare
+        enough = max(CPU_BATCH_BYTES, self.weight_bytes // 2)
+        return min(spare, enough) if self.device.type == "cpu" else spare
 
     def check_free_memory(self, name: str) -> None:
         """Before the download; and on a CPU, running out would kill the process unannounced."""
@@ -83,6 +85,13 @@ def is_out_of_memory(error: Exception) -> bool:
     signs = ("out of memory", "can't allocate memory", "not enough memory")
     return isinstance(error, torch.OutOfMemoryError | MemoryError) or (
         isinstance(error, RuntimeError) and any(sign in str(error) for sign in signs)
+    )
+
+
+def too_long_for_memory(tokens: int) -> UserError:
+    return UserError(
+        f"Out of memory on a single prompt of {tokens} tokens. "
+        "Free some memory, or shorten the prompts with --set model.context=N."
     )
 
 

@@ -22,6 +22,9 @@ def load(blueprint: Blueprint, placement: Placement) -> Any:
     placement.check_free_memory(base.name)
     if not base.has_weights():
         check_free_disk(base.name, blueprint.bytes_on_disk())
+    if placement.device.type == "cpu":
+        # What a loading thread allocated is not reused once `linear.speed_up` has replaced it.
+        os.environ.setdefault("HF_DEACTIVATE_ASYNC_LOAD", "1")
     how: dict[str, Any] = {"dtype": placement.dtype, "device_map": placement.device_map}
     if blueprint.quantization:
         how |= blueprint.quantization.loading_arguments(placement.dtype)

@@ -1,14 +1,14 @@
 """A reply while it is being written: when it is complete, and when its tokens are spent."""
 
 from harness import Generate, Reply, after_reasoning
-from harness_plugins.local.tokens import Tokens
+from harness_plugins.local.tokens import Ids, Tokens, compact
 
 
 class Draft:
     def __init__(
         self,
         request: Generate,
-        prompt: list[int],
+        prompt: Ids,
         tokens: Tokens,
         reasoning_tokens: int,
         room: int,
@@ -16,29 +16,35 @@ class Draft:
         truncated: bool = False,
     ) -> None:
         """Reasoning has its own budget. `room` is what the context leaves for both."""
-        self._arguments = (request, prompt, tokens, reasoning_tokens, room)
+        self.request = request
         self.prompt = prompt
         self.most_tokens = min(room, reasoning_tokens + request.max_tokens)
-        self.done = False
-        self.request = request
+        self.seconds = 0.0
         self._tokens = tokens
-        self._reasoning_left = reasoning_tokens
-        self._answer_left = request.max_tokens
-        self._written: list[int] = []
+        self._reasoning_tokens = reasoning_tokens
+        self._truncated = truncated
+        self.restart()
+
+    def restart(self) -> None:
+        self.done = False
+        self.written = compact([])
+        self._reasoning_left = self._reasoning_tokens
+        self._answer_left = self.request.max_tokens
         self._raw = ""
         self._cut_off = False
-        self._truncated = truncated
 
-    def restarted(self) -> "Draft":
-        """A blank copy, for another try after memory ran out."""
-        return Draft(*self._arguments, truncated=self._truncated)
+    @property
+    def planned_tokens(self) -> int:
+        """How many to keep memory for: those of the answer, until reasoning has used them up."""
+        answer = min(self.request.max_tokens, self.most_tokens)
+        return answer if len(self.written) < answer else self.most_tokens
 
     def add(self, token: int) -> None:
         if self.done or token in self._tokens.end_ids:
             self.done = True
             return
-        self._written.append(token)
-        self._raw = self._tokens.decode(self._written, verbatim=self.request.verbatim)
+        self.written.append(token)
+        self._raw = self._tokens.decode(self.written, verbatim=self.request.verbatim)
         answer = after_reasoning(self._raw)
         if answer is None:
             self._reasoning_left -= 1
@@ -49,16 +55,16 @@ class Draft:
         elif (
             self._reasoning_left < 0
             or self._answer_left <= 0
-            or len(self._written) >= self.most_tokens
+            or len(self.written) >= self.most_tokens
         ):
             self.done = self._cut_off = True
 
-    def reply(self, seconds: float) -> Reply:
+    def reply(self) -> Reply:
         return Reply(
             self._raw,
             cut_off=self._cut_off,
             prompt_tokens=len(self.prompt),
-            reply_tokens=len(self._written),
-            seconds=seconds,
+            reply_tokens=len(self.written),
+            seconds=self.seconds,
             events=["truncated"] if self._truncated else [],
         )

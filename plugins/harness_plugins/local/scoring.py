@@ -1,6 +1,7 @@
 """A log-probability while its pieces are being scored."""
 
 import math
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from harness import LogProbability, Reply
@@ -10,6 +11,12 @@ from harness_plugins.local.tokens import Scored
 class Likelihood(NamedTuple):
     log_probability: float
     greedy: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    scoring: "Scoring"
+    piece: Scored
 
 
 class Scoring:
@@ -23,6 +30,9 @@ class Scoring:
     @property
     def done(self) -> bool:
         return len(self._found) == len(self.pieces)
+
+    def parts(self) -> list[Part]:
+        return [Part(self, piece) for piece in self.pieces]
 
     def add(self, likelihood: Likelihood, seconds: float) -> None:
         self._found.append(likelihood)

@@ -1,18 +1,25 @@
 """Requests as token ids: chat templates, start and end tokens, and where an answer begins."""
 
-from collections.abc import Callable, Sequence
-from typing import NamedTuple, TypeVar
+from array import array
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from functools import lru_cache
+from typing import NamedTuple, TypeAlias, TypeVar
+
+import numpy as np
 
 from harness import REASONING_START, Generate, LogProbability, Request, UserError
 from harness_plugins.local.options import LocalOptions
 from harness_plugins.local.vocabulary import Chat, Vocabulary
 
 T = TypeVar("T")
+Ids: TypeAlias = "array[int]"
+"""A tenth of a list's memory, since a run holds those of all its prompts."""
 
 
 class Scored(NamedTuple):
-    context: list[int]
-    continuation: list[int]
+    context: Ids
+    continuation: Ids
 
 
 class Tokens:
@@ -22,7 +29,9 @@ class Tokens:
         self.is_chat = vocabulary.has_template if options.chat is None else options.chat
         if self.is_chat and not vocabulary.has_template:
             raise UserError(f"model.chat is true, but {vocabulary.name} has no chat template.")
-        self._start = [vocabulary.start_id] if vocabulary.adds_start else []
+        self._start = compact([vocabulary.start_id])
+        # One prompt is often followed by each of several labels.
+        self._of_question = lru_cache(maxsize=1)(self.of_prompt)
         self.end_ids = vocabulary.end_ids | self._end_of_turn()
         # Some templates open the model's reasoning for it.
         opens = self.render(Generate("?")).rstrip().endswith(REASONING_START)
@@ -39,32 +48,33 @@ class Tokens:
         # A token takes the space before it, so a prompt that ends in one misleads the model.
         return request.plain_text().rstrip(" ")
 
-    def of_prompt(self, request: Request) -> list[int]:
+    def of_prompt(self, request: Request) -> Ids:
         if self.is_chat and not request.verbatim:
             return self._started(_templated(self._vocabulary.encode_chat, self._chat(request)))
-        return self._of_text(self.render(request)) or [self._vocabulary.start_id]
+        return self._of_text(self.render(request)) or self._start
 
     def of_scored(self, request: LogProbability) -> Scored:
         vocabulary = self._vocabulary
         if request.running_text:
             return self._of_running_text(request)
-        prompt = self.of_prompt(request)
+        prompt = self._of_question(replace(request, continuation=""))
         if vocabulary.is_seq2seq:
-            return Scored(prompt, vocabulary.encode(request.continuation.lstrip()))
+            return Scored(prompt, self._plain(request.continuation.lstrip()))
         # The answer's tokens are those that it has in the whole text, wherever the space was put.
         if self.is_chat and not request.verbatim:
             answered = self._chat(request, request.continuation)
             whole = self._started(_templated(vocabulary.encode_chat, answered))
         else:
             whole = self._of_text(request.plain_text() + request.continuation)
-        if request.verbatim and request.prompt and len(whole) > len(prompt):
-            # lm-eval cuts by count, even through a token that spans both.
+        shared = common_length(whole, prompt)
+        # lm-eval cuts by count, even through a token that spans both.
+        by_count = request.verbatim and request.prompt and len(whole) > len(prompt)
+        if by_count or shared == len(prompt):
             return Scored(prompt, whole[len(prompt) :])
-        shared = common_length([whole, prompt])
-        return Scored(whole[:shared] or [vocabulary.start_id], whole[shared:])
+        return Scored(whole[:shared] or self._start, whole[shared:])
 
     def decode(self, ids: Sequence[int], *, verbatim: bool = False) -> str:
-        text = self._vocabulary.decode(ids, control_tokens=not verbatim)
+        text = self._vocabulary.decode(list(ids), control_tokens=not verbatim)
         return text if verbatim else self._opening + text
 
     def _of_running_text(self, request: LogProbability) -> Scored:
@@ -73,23 +83,27 @@ class Tokens:
             raise UserError("An encoder-decoder model has no probability for running text.")
         if request.verbatim and not before:
             # lm-eval scores a tokenizer's own start token too, after another one.
-            return Scored([vocabulary.start_id], self._of_text(text))
-        context, whole = vocabulary.encode(before), vocabulary.encode(before + text)
+            return Scored(self._start, self._of_text(text))
+        context, whole = self._plain(before), self._plain(before + text)
         # A token across the cut would score bytes on the wrong side of it.
-        ids = whole[len(context) :] if whole[: len(context)] == context else vocabulary.encode(text)
+        ids = whole[len(context) :] if whole[: len(context)] == context else self._plain(text)
         if vocabulary.unknown_id in ids:
             raise UserError(f"The tokenizer cannot spell the text that starts {text[:40]!r}.")
-        return Scored([vocabulary.start_id, *context], ids)
+        return Scored(self._start + context, ids)
 
     def _chat(self, request: Request, *answer: str) -> Chat:
         answered = [{"role": "assistant", "content": text.strip()} for text in answer]
         return Chat(request.messages() + answered, self._think and isinstance(request, Generate))
 
-    def _of_text(self, text: str) -> list[int]:
+    def _plain(self, text: str) -> Ids:
+        return compact(self._vocabulary.encode(text))
+
+    def _of_text(self, text: str) -> Ids:
         return self._started(self._vocabulary.encode_prompt(text))
 
-    def _started(self, ids: list[int]) -> list[int]:
-        return ids if ids[: len(self._start)] == self._start else self._start + ids
+    def _started(self, encoded: list[int]) -> Ids:
+        ids = compact(encoded)
+        return self._start + ids if self._vocabulary.adds_start and ids[:1] != self._start else ids
 
     def _end_of_turn(self) -> set[int]:
         """Many checkpoints name this token nowhere but in the template."""
@@ -111,7 +125,12 @@ def _templated(apply: Callable[[Chat], T], chat: Chat) -> T:
         ) from error
 
 
-def common_length(rows: Sequence[Sequence[int]]) -> int:
-    """How many tokens all rows begin with."""
-    columns = enumerate(zip(*rows, strict=False))
-    return next((at for at, column in columns if len(set(column)) > 1), min(map(len, rows)))
+def compact(ids: Iterable[int]) -> Ids:
+    return array("i", ids)
+
+
+def common_length(a: Sequence[int], b: Sequence[int]) -> int:
+    """How many tokens both begin with."""
+    length = min(len(a), len(b))
+    differing = np.flatnonzero(np.not_equal(a[:length], b[:length]))
+    return int(differing[0]) if len(differing) else length

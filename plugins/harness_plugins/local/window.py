@@ -1,11 +1,12 @@
 """A model's context window: what fits, what is refused, and how verbatim requests are cut."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from weakref import WeakKeyDictionary
 
 from harness import Generate, LogProbability, Request, UserError
 from harness_plugins.local.drafts import Draft
 from harness_plugins.local.scoring import Scoring
-from harness_plugins.local.tokens import Scored, Tokens
+from harness_plugins.local.tokens import Ids, Scored, Tokens
 
 SIZE_IF_UNSTATED = 2048
 
@@ -24,15 +25,20 @@ class Window:
     reasoning_tokens: int
     is_seq2seq: bool = False
     """An encoder-decoder has a window for the prompt, and another for the answer."""
+    # A task asks whether a request fits, and then sends it. Those that it drops are forgotten.
+    _prompts: WeakKeyDictionary[Generate, Ids] = field(default_factory=WeakKeyDictionary)
+    _scored: WeakKeyDictionary[LogProbability, Scored] = field(default_factory=WeakKeyDictionary)
 
     def spare_tokens(self, request: Request) -> int:
         if isinstance(request, LogProbability):
-            return self._spare(*map(len, self.tokens.of_scored(request)))
+            scored = self._scored[request] = self.tokens.of_scored(request)
+            return self._spare(*map(len, scored))
         assert isinstance(request, Generate)
-        return self._spare(len(self.tokens.of_prompt(request)), request.max_tokens)
+        prompt = self._prompts[request] = self.tokens.of_prompt(request)
+        return self._spare(len(prompt), request.max_tokens)
 
     def draft(self, request: Generate) -> Draft:
-        prompt = kept = self.tokens.of_prompt(request)
+        prompt = kept = self._prompts.pop(request, None) or self.tokens.of_prompt(request)
         if request.verbatim and request.max_tokens < self.size:
             kept = prompt[-self._room(request.max_tokens) :]
         self._check(len(kept), request.max_tokens)
@@ -40,7 +46,7 @@ class Window:
         return Draft(request, kept, self.tokens, self.reasoning_tokens, room, truncated=truncated)
 
     def scoring(self, request: LogProbability) -> Scoring:
-        scored = self.tokens.of_scored(request)
+        scored = self._scored.pop(request, None) or self.tokens.of_scored(request)
         if request.verbatim and not self.is_seq2seq:
             return Scoring(request, scored, self._rolling(scored))
         kept = Scored(scored.context[-self.size :], scored.continuation)

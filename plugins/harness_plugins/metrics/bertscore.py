@@ -1,8 +1,10 @@
 """BERTScore: each token is matched with the most similar token of the other text."""
 
-from collections.abc import Sequence
+import json
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,14 +13,18 @@ from pydantic import PositiveInt
 import harness
 from harness import (
     AnyExample,
+    Array,
     Json,
     Measure,
     Prediction,
     Similarity,
     SimilarityMetric,
+    cache_folder,
+    digest,
     mean_of,
     progress,
     ratio,
+    write_note,
 )
 
 if TYPE_CHECKING:
@@ -26,6 +32,8 @@ if TYPE_CHECKING:
 
 EXAMPLES_AT_ONCE = 32
 TOKENS_AT_ONCE = 512
+
+Texts: TypeAlias = Sequence[Sequence[str]]
 
 
 class BertScoreOptions(harness.Options):
@@ -45,14 +53,12 @@ class BertScore(SimilarityMetric):
         self, examples: Sequence[AnyExample], predictions: Sequence[Prediction[str]]
     ) -> list[dict[str, float]]:
         texts = [[p.output, *e.references] for e, p in zip(examples, predictions, strict=True)]
-        tallies = []
+        tallies: list[dict[str, float]] = []
         with progress("bertscore", len(texts)) as advance:
             for start in range(0, len(texts), EXAMPLES_AT_ONCE):
                 some = texts[start : start + EXAMPLES_AT_ONCE]
-                embedded = self._embedder.embed(text for row in some for text in row)
-                for row in some:
-                    output, *references = (embedded[text] for text in row)
-                    tallies.append({"examples": 1, "f1": _compare([output], references).f1.max()})
+                best = self._remembered(self._best_of_each, some)
+                tallies += [{"examples": 1, "f1": f1} for f1 in best.tolist()]
                 advance(len(some))
         return tallies
 
@@ -60,14 +66,34 @@ class BertScore(SimilarityMetric):
         return {"bertscore_f1": mean_of("f1")}
 
     def similarity(self, candidates: Sequence[str], references: Sequence[str]) -> Similarity:
-        embedded = self._embedder.embed([*candidates, *references])
-        return _compare([embedded[t] for t in candidates], [embedded[t] for t in references])
+        return Similarity(*self._remembered(self._all_pairs, [candidates, references]))
+
+    def _best_of_each(self, rows: Texts) -> Array:
+        embedded = self._embedder.embed(text for row in rows for text in row)
+        pairs = (([embedded[output]], [embedded[t] for t in others]) for output, *others in rows)
+        return np.array([_compare(*pair).f1.max() for pair in pairs])
+
+    def _all_pairs(self, sides: Texts) -> Array:
+        embedded = self._embedder.embed(text for side in sides for text in side)
+        return np.array(_compare(*([embedded[text] for text in side] for side in sides)))
+
+    def _remembered(self, compute: Callable[[Texts], Array], texts: Texts) -> Array:
+        """Scores are kept and not vectors, which take a thousand times the room of their text."""
+        method = [compute.__name__, self.version, self.options.layer, self.identity()]
+        note = cache_folder() / "bertscore-v1" / digest(method, [list(row) for row in texts])
+        with suppress(FileNotFoundError, json.JSONDecodeError):
+            return np.array(json.loads(note.read_bytes()))
+        scores = compute(texts)
+        write_note(note, json.dumps(scores.tolist()))
+        return scores
 
     @cached_property
     def _embedder(self) -> "Embedder":
-        from harness_plugins.metrics.embeddings import Embedder  # `compare` does without torch.
+        # Imported late, since `compare` does without torch.
+        from harness_plugins.local.checkpoint import locate
+        from harness_plugins.metrics.embeddings import shared_embedder
 
-        return Embedder(self.options.model, self.options.layer)
+        return shared_embedder(locate(self.options.model), self.options.layer)
 
 
 def _compare(candidates: Sequence["Embedded"], references: Sequence["Embedded"]) -> Similarity:

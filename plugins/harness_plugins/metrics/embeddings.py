@@ -4,7 +4,7 @@ import math
 import unicodedata
 from collections import OrderedDict
 from collections.abc import Iterable, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,10 +13,11 @@ from numpy.typing import NDArray
 from transformers import MODEL_FOR_MASKED_LM_MAPPING, AutoConfig, AutoModel, AutoTokenizer
 
 from harness import UserError
+from harness_plugins.hf import linear
 from harness_plugins.hf.hardware import find_device
 from harness_plugins.hf.padding import padded
 from harness_plugins.hf.weights import from_checkpoint
-from harness_plugins.local.checkpoint import locate
+from harness_plugins.local.checkpoint import Checkpoint
 
 KEPT_BYTES = 10**9
 BATCH_TOKENS = 2048
@@ -30,9 +31,9 @@ class Embedded(NamedTuple):
 
 
 class Embedder:
-    def __init__(self, model: str, layer: int) -> None:
-        self._checkpoint = locate(model)
-        self.fingerprint = self._checkpoint.fingerprint
+    def __init__(self, checkpoint: Checkpoint, layer: int) -> None:
+        self._checkpoint, model = checkpoint, checkpoint.name
+        self.fingerprint = checkpoint.fingerprint
         with self._checkpoint.reading():
             folder = self._checkpoint.folder
             self._config: Any = AutoConfig.from_pretrained(folder, trust_remote_code=False)
@@ -89,4 +90,9 @@ class Embedder:
         model = from_checkpoint(
             AutoModel, self._checkpoint, unused="pooler", config=self._config, dtype=torch.float32
         )
-        return model.to(find_device("auto")).eval()
+        linear.speed_up(model.to(find_device("auto")), rearrange=False)
+        return model.eval()
+
+
+# The runs of a sweep or of a notebook mostly compare with the same references.
+shared_embedder = lru_cache(maxsize=1)(Embedder)

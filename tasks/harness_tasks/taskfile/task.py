@@ -66,10 +66,12 @@ class FileTask(Task[dict[str, str], str | list[str], str]):
         prompt = template.fill(self.options.prompt, row)
         shots = self._shots.take(self.options.shots, prompt, row)
         by_likelihood = bool(self.options.labels) and toolkit.has_likelihoods()
-        requests = partial(self._scoring if by_likelihood else self._writing, prompt)
-        while shots and not all(map(toolkit.fits, requests(tuple(shots)))):
+        ask = partial(self._scoring if by_likelihood else self._writing, prompt)
+        requests = ask(tuple(shots))
+        while shots and not all(map(toolkit.fits, requests)):
             shots.pop()
-        replies = yield requests(tuple(shots))
+            requests = ask(tuple(shots))
+        replies = yield requests
         counts = {"truncated": len(shots) < self.options.shots}
         if by_likelihood:
             likelihoods = np.array([reply.log_probability for reply in replies], dtype=float)

@@ -1,11 +1,13 @@
 """Log-probabilities of one batch."""
 
+import inspect
+import math
 from collections.abc import Sequence
 from typing import Any
 
 import torch
 
-from harness_plugins.hf.decoding import check_numbers, takes
+from harness_plugins.hf.logits import best_and_log_probabilities
 from harness_plugins.hf.padding import padded
 from harness_plugins.local.scoring import Likelihood
 from harness_plugins.local.tokens import Scored
@@ -15,12 +17,15 @@ def likelihoods(model: Any, rows: Sequence[Scored]) -> list[Likelihood]:
     predicting = _decoder_logits if model.config.is_encoder_decoder else _causal_logits
     found = []
     for row, logits in zip(rows, predicting(model, rows), strict=True):
-        check_numbers(logits)
         wanted = torch.tensor(row.continuation, dtype=torch.long, device=logits.device)
-        losses = torch.nn.functional.cross_entropy(logits.float(), wanted, reduction="none")
-        greedy = bool((logits.argmax(dim=-1) == wanted).all())
-        found.append(Likelihood(-sum(losses.tolist(), 0.0), greedy))
+        each = torch.arange(len(wanted), device=logits.device)
+        best, log_probabilities = best_and_log_probabilities(logits, each, wanted)
+        found.append(Likelihood(math.fsum(log_probabilities), best == list(row.continuation)))
     return found
+
+
+def takes(model: Any, argument: str) -> bool:
+    return argument in inspect.signature(model.forward).parameters
 
 
 def _causal_logits(model: Any, rows: Sequence[Scored]) -> list[torch.Tensor]:

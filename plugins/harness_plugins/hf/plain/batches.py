@@ -4,8 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
-from harness import UserError
-from harness_plugins.hf.hardware import is_out_of_memory
+from harness_plugins.hf.hardware import is_out_of_memory, too_long_for_memory
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -41,10 +40,7 @@ class Batcher:
                 if not is_out_of_memory(error):
                     raise
                 if len(batch) == 1:
-                    raise UserError(
-                        f"Out of memory on a single prompt of {batch[0].prompt_length} tokens. "
-                        "Free some memory, or shorten the prompts with --set model.context=N."
-                    ) from None
+                    raise too_long_for_memory(batch[0].prompt_length) from None
                 self.budget = self._bytes(batch) / 2
                 continue
             done += len(batch)

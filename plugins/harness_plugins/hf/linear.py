@@ -1,0 +1,52 @@
+"""Linear layers through oneDNN, for float32 on an x86 CPU.
+
+torch gives such products to MKL, which uses its fastest kernels only on Intel's processors, and
+lays the weights out anew for each call.
+"""
+
+from collections import Counter
+from functools import partial
+from typing import Any
+
+import torch
+from torch import Tensor
+from transformers.pytorch_utils import Conv1D
+
+SMALLEST = 2**16
+"""For fewer weights, the call costs more than it saves."""
+
+
+def speed_up(model: Any, *, rearrange: bool) -> None:
+    """For inference only. `rearrange` is faster still, but leaves the weights unreadable."""
+    if not (torch.backends.mkl.is_available() and torch.backends.mkldnn.is_available()):
+        return
+    users = _users_of_each_weight(model)
+    for layer in filter(_is_plain_and_large, model.modules()):
+        weight = layer.weight.detach().T if isinstance(layer, Conv1D) else layer.weight.detach()
+        # An output layer that is tied to the embeddings would be held twice.
+        if rearrange and users[id(layer.weight)] == 1:
+            weight = torch.ops.mkldnn._reorder_linear_weight(weight.contiguous())
+            layer.weight = torch.nn.Parameter(torch.empty(0), requires_grad=False)
+        layer.forward = partial(_product, weight, layer.bias)
+
+
+def _product(weight: Tensor, bias: Tensor | None, input: Tensor) -> Tensor:
+    if not input.numel():
+        return input.new_empty(*input.shape[:-1], len(weight))
+    output: Tensor = torch.ops.mkldnn._linear_pointwise.default(input, weight, bias, "none", [], "")
+    return output
+
+
+def _is_plain_and_large(layer: Any) -> bool:
+    """Subclasses, such as quantised layers, compute something else."""
+    return (
+        type(layer).__name__ in ("Linear", "Conv1D", "FalconLinear")
+        and isinstance(layer, torch.nn.Linear | Conv1D)
+        and layer.weight.is_cpu
+        and layer.weight.dtype == torch.float32
+        and layer.weight.numel() >= SMALLEST
+    )
+
+
+def _users_of_each_weight(model: torch.nn.Module) -> Counter[int]:
+    return Counter(id(weight) for _, weight in model.named_parameters(remove_duplicate=False))

@@ -1,0 +1,1 @@
+"""The path that serves every architecture: padded batches, as transformers runs them."""
