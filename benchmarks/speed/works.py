@@ -1,0 +1,138 @@
+"""The work that every contestant gets: the requests that the real tasks make, on real data."""
+
+import json
+import os
+import statistics
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+from benchmarks.speed.contestants import MBERT
+from transformers import AutoTokenizer
+
+import harness
+from harness import Generate, Toolkit
+from harness.benchmark import Benchmark
+from harness.opening import open_tasks
+from harness_plugins.hf.blueprint import Blueprint
+from harness_plugins.hf.vocabulary import TransformersVocabulary
+from harness_plugins.local.checkpoint import locate
+from harness_plugins.local.options import LocalOptions
+from harness_plugins.local.tokens import Tokens
+from harness_tasks.fredsum.summary import Summary
+
+SYSTEMS = ("Barthez", "ChatGPT", "Openassistant_Llama_30b")
+EMOTION_PROMPT = "Comment: {text}\nWhich emotion does the comment express?\nEmotion:"
+
+
+class Work(NamedTuple):
+    requests: list
+    prompts: list[str]
+    """As the model sees them."""
+    ids: list[tuple[list[int], list[int]]]
+    """The tokens of each prompt, and of its continuation if it has one."""
+
+
+def prompted(name, setup, scale):
+    backend = harness.open_backend(f"hf:{setup.model}", setup.settings)
+    requests = PROMPTED[name](backend, scale, setup.folder)
+    tokens = Tokens(TransformersVocabulary(Blueprint(locate(setup.model), None)), LocalOptions())
+    pairs = [
+        (tokens.of_prompt(r), []) if isinstance(r, Generate) else tokens.of_scored(r)
+        for r in requests
+    ]
+    return Work(
+        requests, list(map(backend.render, requests)), [(list(a), list(b)) for a, b in pairs]
+    )
+
+
+def cues(backend, scale, folder):
+    return _one_budget(_first_requests(backend, "germeval_cues", 64 * scale, "dev"))
+
+
+def roles(backend, scale, folder):
+    return _one_budget(_first_requests(backend, "germeval_roles", 16 * scale, "dev"))
+
+
+def labels(backend, scale, folder):
+    """GoEmotions with Ekman's six emotions and neutral, as a task file."""
+    source = _data() / "goemotions/data/ekman"
+    names = (source / "labels.txt").read_text().split()
+    for split in ("train", "test"):
+        lines = (source / f"{split}.tsv").read_text(encoding="utf-8").split("\n")[:4000]
+        rows = [
+            json.dumps({"text": text, "label": names[int(label)]})
+            for text, label, _ in (line.split("\t") for line in lines)
+            if label.isdigit()
+        ]
+        (folder / f"{split}.jsonl").write_text("\n".join(rows))
+    (folder / "emotion.toml").write_text(
+        'name = "emotions"\nlanguage = "en"\ntarget = "label"\nshots = 5\n'
+        'data = { test = "test.jsonl", train = "train.jsonl" }\n'
+        f"prompt = {json.dumps(EMOTION_PROMPT)}\n[labels]\n"
+        + "".join(f'{name} = "{name}"\n' for name in names)
+    )
+    return _first_requests(backend, str(folder / "emotion.toml"), 32 * len(names) * scale)
+
+
+def fredsum(backend, scale, folder):
+    # Every fifth question, so that each is about another transcript.
+    answers = _first_requests(backend, "fredsum_qr", 4 * scale, every=5)
+    settings = {"context": "head", "transcript_tokens": 1600}
+    summaries = _first_requests(backend, "fredsum_summary", 2 * scale, settings=settings)
+    return _one_budget(answers + summaries)
+
+
+def perplexity(backend, scale, folder):
+    return _first_requests(backend, "perplexity", 12 * scale)
+
+
+PROMPTED = {work.__name__: work for work in (cues, roles, labels, fredsum, perplexity)}
+
+
+def summaries():
+    """For each system, its summaries of the test parts, each with the three references."""
+    task = Summary(Summary.Options())
+    folder = _data() / "fredsum/summary_abstractive_prediction"
+    written = [task.read_predictions(folder / system)[0] for system in SYSTEMS]
+    examples = task.examples()
+    return [[(its[e.id], e.gold) for e in examples if e.id in its] for its in written]
+
+
+def within_512_tokens(systems):
+    tokenizer = AutoTokenizer.from_pretrained(MBERT)
+
+    def cut(text):
+        spans = tokenizer(text, return_offsets_mapping=True, verbose=False).offset_mapping
+        return text[: spans[500][1]] if len(spans) > 510 else text
+
+    return [
+        [(cut(output), [cut(text) for text in references]) for output, references in pairs]
+        for pairs in systems
+    ]
+
+
+def _first_requests(backend, name, count, split=None, every=1, settings=None):
+    settings = settings or {}
+    [task] = open_tasks(name, split, settings)
+    benchmark = Benchmark(name, task, settings)
+    toolkit = Toolkit(backend.count_tokens, backend.spare_tokens, benchmark.metrics)
+    requests = {}
+    for example in task.examples()[::every]:
+        if len(requests) >= count:
+            break
+        requests |= dict.fromkeys(next(task.solve(example.input, toolkit)))
+    return list(requests)[:count]
+
+
+def _one_budget(requests: list[Generate]):
+    """lm-eval batches only requests whose settings are equal."""
+    max_tokens = int(statistics.median(request.max_tokens for request in requests))
+    stop = tuple(sorted({stop for request in requests for stop in request.stop}))
+    return [replace(request, max_tokens=max_tokens, stop=stop) for request in requests]
+
+
+def _data():
+    if "HARNESS_DATA" not in os.environ:
+        raise harness.UserError("Set HARNESS_DATA to a folder with goemotions and fredsum.")
+    return Path(os.environ["HARNESS_DATA"])
