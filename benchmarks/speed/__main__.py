@@ -23,6 +23,7 @@ from harness.answers import answer_in
 SMOLLM2 = "HuggingFaceTB/SmolLM2-135M-Instruct"
 PROMPTED = tuple(works.PROMPTED)
 OTHERS = ("bertscore", "rouge", "list")
+GROWTH = "growth"
 COLUMNS = (
     "work", "peer, best setting", "its seconds", "ours", "ratio (range)", "limit, seconds",
     "its MB", "ours", "equal outputs",
@@ -39,16 +40,17 @@ def main():
     with tempfile.TemporaryDirectory() as folder:
         setup = _setup(arguments, Path(folder))
         print(_row(COLUMNS), _row(["---"] * len(COLUMNS)), sep="\n", flush=True)
-        for name in arguments.only or (PROMPTED if arguments.gpu else PROMPTED + OTHERS):
-            work, ours, peers = _contest(
-                name, setup, arguments.scale or (8 if arguments.gpu else 1)
-            )
-            _report(name, work, setup, ours, peers, arguments.repeats)
+        names = arguments.only or (PROMPTED if arguments.gpu else (*PROMPTED, *OTHERS, GROWTH))
+        scale = arguments.scale or (8 if arguments.gpu else 1)
+        for name in (name for name in names if name != GROWTH):
+            _report(name, *_contest(name, setup, scale), setup, arguments.repeats)
+        if GROWTH in names:
+            _report_growth(setup, scale)
 
 
 def _arguments():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
-    parser.add_argument("--only", nargs="+", choices=PROMPTED + OTHERS)
+    parser.add_argument("--only", nargs="+", choices=(*PROMPTED, *OTHERS, GROWTH))
     parser.add_argument("--model", default=SMOLLM2, help="a causal model's hub id or folder")
     parser.add_argument("--gguf", help="the model as an F32 file, for llama-server on the PATH")
     parser.add_argument("--gpu", action="store_true", help="a random 7B in bfloat16, on CUDA")
@@ -81,7 +83,7 @@ def _contest(name, setup, scale):
     return work, contestants.ours, peers
 
 
-def _report(name, work, setup, ours, peers, repeats):
+def _report(name, work, ours, peers, setup, repeats):
     """All take turns, so that a slow spell of the machine meets each of them."""
     own = [trial(ours, work, setup)]
     best = [_best_setting(peer, work, setup) for peer in peers]
@@ -102,6 +104,19 @@ def _report(name, work, setup, ours, peers, repeats):
             _agreement(work, own[0].outputs, trials[0].outputs),
         ]
         print(_row(cells), flush=True)
+
+
+def _report_growth(setup, scale):
+    print()
+    for name in ("cues", "labels"):
+        few, many = (
+            trial(contestants.ours, works.prompted(name, setup, times * scale), setup)
+            for times in (1, 10)
+        )
+        print(
+            f"{name}: {len(many.outputs)} requests take {many.seconds / few.seconds:.1f} times as "
+            f"long as {len(few.outputs)}, in {many.megabytes:.0f} MB against {few.megabytes:.0f}."
+        )
 
 
 def _best_setting(peer, work, setup):

@@ -23,6 +23,7 @@ def limit_seconds(work, outputs, setup):
 @torch.inference_mode()
 def products_per_second(setup):
     """Floating-point operations, by torch's own kernel or by ours, whichever is faster."""
+    torch.set_num_threads(setup.threads)
     how = {"device": setup.device, "dtype": getattr(torch, setup.dtype)}
     rows = torch.randn(ROWS * (1 if setup.device == "cpu" else 16), WIDTH, **how)
     plain, ours = (torch.nn.Linear(WIDTH, WIDTH, bias=False, **how) for _ in range(2))

@@ -6,12 +6,14 @@ import os
 import resource
 import sys
 import tempfile
+import threading
 import time
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 import psutil
+import tqdm
 
 
 class Setup(NamedTuple):
@@ -25,6 +27,14 @@ class Setup(NamedTuple):
     @property
     def settings(self):
         return {"model.device": self.device, "model.dtype": self.dtype}
+
+
+class Work(NamedTuple):
+    requests: list
+    prompts: list[str]
+    """As the model sees them."""
+    ids: list[tuple[list[int], list[int]]]
+    """The tokens of each prompt, and of its continuation if it has one."""
 
 
 class Trial(NamedTuple):
@@ -46,6 +56,7 @@ def trial(contestant, work, setup, setting=None, give_up_after=None):
             result = ours.recv() if ours.poll(give_up_after) else Trial(math.inf)
         if isinstance(result, Exception):
             raise result
+        process.join(timeout=0 if result.outputs is None else 30)
         return result
     finally:
         with suppress(psutil.NoSuchProcess):
@@ -61,6 +72,10 @@ def _compete(pipe, contestant, work, setup, setting):
         Path(os.devnull).open("w") as silence,
     ):
         os.environ |= {"HARNESS_CACHE": cache, "OMP_NUM_THREADS": str(setup.threads)}
+        if setup.device == "cpu":
+            os.environ["CUDA_VISIBLE_DEVICES"] = ""
+        # Else the lock that tqdm makes is reported as leaked when a trial is given up.
+        tqdm.tqdm.set_lock(threading.RLock())
         for stream in (sys.stdout, sys.stderr):
             os.dup2(silence.fileno(), stream.fileno())
         try:

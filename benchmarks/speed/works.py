@@ -5,9 +5,9 @@ import os
 import statistics
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
 
 from benchmarks.speed.contestants import MBERT
+from benchmarks.speed.trials import Work
 from transformers import AutoTokenizer
 
 import harness
@@ -25,14 +25,6 @@ SYSTEMS = ("Barthez", "ChatGPT", "Openassistant_Llama_30b")
 EMOTION_PROMPT = "Comment: {text}\nWhich emotion does the comment express?\nEmotion:"
 
 
-class Work(NamedTuple):
-    requests: list
-    prompts: list[str]
-    """As the model sees them."""
-    ids: list[tuple[list[int], list[int]]]
-    """The tokens of each prompt, and of its continuation if it has one."""
-
-
 def prompted(name, setup, scale):
     backend = harness.open_backend(f"hf:{setup.model}", setup.settings)
     requests = PROMPTED[name](backend, scale, setup.folder)
@@ -47,11 +39,11 @@ def prompted(name, setup, scale):
 
 
 def cues(backend, scale, folder):
-    return _one_budget(_first_requests(backend, "germeval_cues", 64 * scale, "dev"))
+    return _one_budget(_first_requests(backend, "germeval_cues", 48 * scale, "dev"))
 
 
 def roles(backend, scale, folder):
-    return _one_budget(_first_requests(backend, "germeval_roles", 16 * scale, "dev"))
+    return _one_budget(_first_requests(backend, "germeval_roles", 12 * scale, "dev"))
 
 
 def labels(backend, scale, folder):
@@ -72,7 +64,7 @@ def labels(backend, scale, folder):
         f"prompt = {json.dumps(EMOTION_PROMPT)}\n[labels]\n"
         + "".join(f'{name} = "{name}"\n' for name in names)
     )
-    return _first_requests(backend, str(folder / "emotion.toml"), 32 * len(names) * scale)
+    return _first_requests(backend, str(folder / "emotion.toml"), 24 * len(names) * scale)
 
 
 def fredsum(backend, scale, folder):
@@ -96,10 +88,12 @@ def summaries():
     folder = _data() / "fredsum/summary_abstractive_prediction"
     written = [task.read_predictions(folder / system)[0] for system in SYSTEMS]
     examples = task.examples()
-    return [[(its[e.id], e.gold) for e in examples if e.id in its] for its in written]
+    shared = [example for example in examples if all(example.id in its for its in written)]
+    return [[(its[example.id], example.gold) for example in shared] for its in written]
 
 
 def within_512_tokens(systems):
+    """Every other part, since the peer takes minutes."""
     tokenizer = AutoTokenizer.from_pretrained(MBERT)
 
     def cut(text):
@@ -107,7 +101,7 @@ def within_512_tokens(systems):
         return text[: spans[500][1]] if len(spans) > 510 else text
 
     return [
-        [(cut(output), [cut(text) for text in references]) for output, references in pairs]
+        [(cut(output), [cut(text) for text in references]) for output, references in pairs[::2]]
         for pairs in systems
     ]
 

@@ -31,6 +31,12 @@ PARTICULAR = {
     "gemma3_text": {"head_dim": 8},
     "mistral": {"sliding_window": 4096},
     "mixtral": EXPERTS,
+    "glm4": {"head_dim": 8},
+    "helium": {"head_dim": 8},
+    "ministral": {"head_dim": 8},
+    "olmoe": EXPERTS | {"num_experts": 4},
+    "opt": {"ffn_dim": 64, "init_std": 0.3},
+    "qwen2_moe": EXPERTS | {"num_experts": 4, "shared_expert_intermediate_size": 16},
     "qwen3_moe": EXPERTS | {"num_experts": 4},
 }
 
@@ -67,11 +73,15 @@ def save(tmp_path, words):
     return saved
 
 
-def with_adapter(folder, **lora):
+def with_adapter(folder, kind=peft.LoraConfig, **settings):
     model, tokenizer = tiny.load(folder)
     torch.manual_seed(1)
-    lora |= {"fan_in_fan_out": model.config.model_type == "gpt2", "init_lora_weights": False}
-    adapted = peft.get_peft_model(model, peft.LoraConfig(target_modules="all-linear", **lora))
+    if kind is peft.LoraConfig:
+        settings |= {
+            "fan_in_fan_out": model.config.model_type == "gpt2",
+            "init_lora_weights": False,
+        }
+    adapted = peft.get_peft_model(model, kind(**{"target_modules": "all-linear"} | settings))
     adapted.save_pretrained(folder.parent / "adapter")
     return folder.parent / "adapter", (adapted.eval(), tokenizer)
 
@@ -145,10 +155,34 @@ def test_what_a_packed_pass_would_get_wrong_takes_the_plain_path(
     assert not passes
 
 
-def test_an_adapter_that_reads_its_base_takes_the_plain_path(save, passes):
-    folder, reference = with_adapter(save("llama"), use_dora=True)
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize(
+    ("tied", "settings"),
+    [
+        (False, {"use_dora": True}),
+        (True, {"target_modules": [], "target_parameters": ["lm_head.weight", "q_proj.weight"]}),
+        (False, {"trainable_token_indices": {"embed_tokens": [5, 6], "lm_head": [5, 6]}}),
+        (False, {"kind": peft.IA3Config, "init_ia3_weights": False, "target_modules": None}),
+        (False, {"kind": peft.LoHaConfig, "init_weights": False}),
+        (False, {"kind": peft.LoKrConfig, "init_weights": False}),
+    ],
+    ids=["dora", "parameters", "tokens", "ia3", "loha", "lokr"],
+)
+def test_adapters_that_read_the_weights_of_their_base(save, only_packed, tied, settings):
+    folder, reference = with_adapter(save("llama", tie_word_embeddings=tied), **settings)
     assert_same(open_hf(folder), reference)
+
+
+def test_a_model_that_is_not_causal_takes_the_plain_path(save, passes):
+    assert likelihoods(open_hf(save("llama", is_causal=False)), SCORING)[0] < 0
     assert not passes
+
+
+@pytest.mark.parametrize("dtype", ["bfloat16", "float16"])
+def test_half_precision_is_near_to_float32(save, only_packed, dtype):
+    folder = save("llama")
+    expected = pytest.approx(likelihoods(open_hf(folder), SCORING), rel=0.02)
+    assert likelihoods(open_hf(folder, dtype=dtype), SCORING) == expected
 
 
 def test_only_what_fits_a_sliding_window_is_packed(save, passes):

@@ -136,6 +136,20 @@ def test_prompts_that_fill_the_context_in_different_ways_can_run_together(tmp_pa
     assert texts(backend, requests) == [texts(backend, [request])[0] for request in requests]
 
 
+def test_an_empty_continuation_is_certain_even_after_a_prompt_that_is_too_long(tmp_path):
+    request = LogProbability("?\n" * 300, continuation="", verbatim=True)
+    assert likelihoods(open_hf(tiny.save(tmp_path / "gpt2", "gpt2")), [request]) == [0]
+
+
+def test_a_tokenizer_without_start_and_end_fails_only_where_one_is_needed(tmp_path):
+    words = tiny.tokenizer("$A")
+    words.bos_token = words.eos_token = None
+    backend = open_hf(tiny.save(tmp_path / "llama", words=words))
+    assert texts(backend, [Generate("Die Bahn", max_tokens=2)]) != [""]
+    with pytest.raises(UserError, match="neither a start nor an end token"):
+        likelihoods(backend, [LogProbability("", continuation="Ja", running_text=True)])
+
+
 class Words:
     all = ("$", "<think>", "</think>", "\n", "a", "b", "x", "y")
     end_ids = frozenset([0])

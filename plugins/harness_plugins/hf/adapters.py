@@ -38,11 +38,20 @@ def adapter_for(base: Checkpoint, target: str) -> Checkpoint:
     return adapter
 
 
-def is_plain_lora(adapter: Checkpoint) -> bool:
-    """Other kinds may read their base's weights, or treat a token by those around it."""
+def treats_tokens_apart(adapter: Checkpoint) -> bool:
+    """Whether it changes each token's numbers without regard to those beside it."""
     settings = _settings(adapter)
-    variants = ("use_dora", "alora_invocation_tokens", "arrow_config", "layer_replication")
-    return settings.get("peft_type") == "LORA" and not any(map(settings.get, variants))
+    return settings.get("peft_type") in ("LORA", "IA3", "LOHA", "LOKR") and not any(
+        map(settings.get, ("alora_invocation_tokens", "arrow_config", "layer_replication"))
+    )
+
+
+def only_calls_its_base(adapter: Checkpoint) -> bool:
+    """Other adapters read the weights of the layers that they wrap."""
+    settings = _settings(adapter)
+    return settings.get("peft_type") == "LORA" and not any(
+        map(settings.get, ("use_dora", "target_parameters", "trainable_token_indices"))
+    )
 
 
 def apply(model: Any, adapter: Checkpoint) -> Any:

@@ -44,7 +44,7 @@ class Engine:
         self._is_int8 = bool(blueprint.quantization and blueprint.quantization.name == INT8.name)
         self._rows = options.batch_size or (1 if self._is_int8 else MAX_ROWS)
         adapter = blueprint.adapter
-        can_pack = not self._is_int8 and (adapter is None or adapters.is_plain_lora(adapter))
+        can_pack = not self._is_int8 and (adapter is None or adapters.treats_tokens_apart(adapter))
         self._longest_packed = longest_packed(blueprint.config) if can_pack else 0
         self._loaded: _Loaded | None = None
 
@@ -90,7 +90,10 @@ class Engine:
     def _load(self, to_read: Iterable[Ids]) -> _Loaded:
         if self._loaded is None:
             model = weights.load(self._blueprint, self._placement)
-            linear.speed_up(model, rearrange=self._longest_packed > 0)
+            adapter = self._blueprint.adapter
+            is_only_called = adapter is None or adapters.only_calls_its_base(adapter)
+            # Of the other architectures, some read their layers' weights.
+            linear.speed_up(model, rearrange=is_only_called and self._longest_packed > 0)
             self._loaded = _Loaded(
                 PackedPath(model, self._placement, self._rows),
                 PlainPath(model, self._placement, self._rows, self.window.size),

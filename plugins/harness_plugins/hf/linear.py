@@ -22,12 +22,23 @@ def speed_up(model: Any, *, rearrange: bool) -> None:
         return
     users = _users_of_each_weight(model)
     for layer in filter(_is_plain_and_large, model.modules()):
-        weight = layer.weight.detach().T if isinstance(layer, Conv1D) else layer.weight.detach()
         # An output layer that is tied to the embeddings would be held twice.
         if rearrange and users[id(layer.weight)] == 1:
-            weight = torch.ops.mkldnn._reorder_linear_weight(weight.contiguous())
+            weight = torch.ops.mkldnn._reorder_linear_weight(_weight_of(layer).contiguous())
             layer.weight = torch.nn.Parameter(torch.empty(0), requires_grad=False)
-        layer.forward = partial(_product, weight, layer.bias)
+            layer.forward = partial(_product, weight, layer.bias)
+        else:
+            layer.forward = partial(_product_as_it_is, layer)
+
+
+def _weight_of(layer: Any) -> Tensor:
+    weight: Tensor = layer.weight.detach()
+    return weight.T if isinstance(layer, Conv1D) else weight
+
+
+def _product_as_it_is(layer: Any, input: Tensor) -> Tensor:
+    """An adapter may swap the weight for each call."""
+    return _product(_weight_of(layer), layer.bias, input)
 
 
 def _product(weight: Tensor, bias: Tensor | None, input: Tensor) -> Tensor:

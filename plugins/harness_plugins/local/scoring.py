@@ -22,7 +22,7 @@ class Part:
 class Scoring:
     def __init__(self, request: LogProbability, whole: Scored, pieces: list[Scored]) -> None:
         self.request = request
-        self.pieces = pieces or [whole]
+        self.pieces = pieces
         self._whole = whole
         self._found: list[Likelihood] = []
         self._seconds = 0.0

@@ -29,7 +29,6 @@ class Tokens:
         self.is_chat = vocabulary.has_template if options.chat is None else options.chat
         if self.is_chat and not vocabulary.has_template:
             raise UserError(f"model.chat is true, but {vocabulary.name} has no chat template.")
-        self._start = compact([vocabulary.start_id])
         # One prompt is often followed by each of several labels.
         self._of_question = lru_cache(maxsize=1)(self.of_prompt)
         self.end_ids = vocabulary.end_ids | self._end_of_turn()
@@ -94,6 +93,15 @@ class Tokens:
     def _chat(self, request: Request, *answer: str) -> Chat:
         answered = [{"role": "assistant", "content": text.strip()} for text in answer]
         return Chat(request.messages() + answered, self._think and isinstance(request, Generate))
+
+    @property
+    def _start(self) -> Ids:
+        if self._vocabulary.start_id is None:
+            raise UserError(
+                f"{self._vocabulary.name} has neither a start nor an end token, so it cannot "
+                "score running text or answer an empty prompt."
+            )
+        return compact([self._vocabulary.start_id])
 
     def _plain(self, text: str) -> Ids:
         return compact(self._vocabulary.encode(text))

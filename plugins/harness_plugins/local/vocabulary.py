@@ -30,7 +30,7 @@ class Vocabulary(ABC):
     name: str
     has_template: bool
     is_seq2seq = False
-    start_id: int
+    start_id: int | None
     """The start token, or the end token if there is none."""
     adds_start: bool
     end_ids: set[int]

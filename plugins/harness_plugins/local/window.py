@@ -61,7 +61,7 @@ class Window:
             end = min(start + self.size, len(ids))
             # The last token is only predicted, and takes no room.
             pieces.append(Scored(ids[max(0, end - self.size - 1) : start], ids[start:end]))
-        return pieces
+        return pieces or [Scored(scored.context[-self.size :], scored.continuation)]
 
     def _check(self, prompt: int, answer: int) -> None:
         if self._spare(prompt, answer) < 0:

@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cached_property
+from importlib.metadata import version
 from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
@@ -80,6 +81,7 @@ class BertScore(SimilarityMetric):
     def _remembered(self, compute: Callable[[Texts], Array], texts: Texts) -> Array:
         """Scores are kept and not vectors, which take a thousand times the room of their text."""
         method = [compute.__name__, self.version, self.options.layer, self.identity()]
+        method += map(version, self.libraries)
         note = cache_folder() / "bertscore-v1" / digest(method, [list(row) for row in texts])
         with suppress(FileNotFoundError, json.JSONDecodeError):
             return np.array(json.loads(note.read_bytes()))

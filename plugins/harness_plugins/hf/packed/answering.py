@@ -23,7 +23,7 @@ from harness_plugins.local.scoring import Part
 
 # On a CPU, a longer pass is no quicker per token, and its activations leave the caches.
 CPU_STEP_TOKENS, GPU_STEP_TOKENS = 512, 4096
-CPU_FREE_TOKENS, GPU_FREE_TOKENS = 16, 128
+CPU_FREE_TOKENS, GPU_FREE_TOKENS = 32, 128
 
 
 class PackedPath:
@@ -58,10 +58,12 @@ class PackedPath:
 
     def _run(self, plan: Callable[[], Sequence[J]]) -> Iterator[list[J]]:
         """`plan` gives the jobs that are left, and is asked again after memory ran out."""
+        most: Limits | None = None
         while jobs := plan():
+            most = most or self._limits
             longest = max(job.size for job in jobs)
-            needed = min(sum(job.size - job.borrowed for job in jobs), self._limits.rows * longest)
-            limits = self._limits._replace(slots=max(longest, min(needed, self._limits.slots)))
+            needed = min(sum(job.size - job.borrowed for job in jobs), most.rows * longest)
+            limits = most._replace(slots=max(longest, min(needed, most.slots)))
             try:
                 yield from Schedule(jobs, limits).run(
                     partial(run_pass, self._model, Pool(limits.slots))
@@ -71,7 +73,7 @@ class PackedPath:
                     raise
                 if limits.slots == longest and limits.step_tokens == 1:
                     raise too_long_for_memory(longest) from None
-                self._limits = limits._replace(
+                most = limits._replace(
                     slots=limits.slots // 2, step_tokens=max(1, limits.step_tokens // 2)
                 )
 

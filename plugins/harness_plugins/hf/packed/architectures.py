@@ -6,8 +6,10 @@ from typing import Any
 # In these, tokens meet only in plain causal attention, and know their place only by its position
 # id. The tests compare each with transformers' own result.
 MODEL_TYPES = (
-    "cohere", "falcon", "gemma", "gemma3_text", "gpt2", "gpt_neox", "granite", "llama", "mistral",
-    "mixtral", "olmo", "olmo2", "phi", "phi3", "qwen2", "qwen3", "qwen3_moe", "smollm3", "stablelm",
+    "apertus", "cohere", "falcon", "gemma", "gemma3_text", "glm4", "gpt2", "gpt_neox", "granite",
+    "helium", "llama", "ministral", "mistral", "mixtral", "nemotron", "olmo", "olmo2", "olmoe",
+    "opt", "phi", "phi3", "qwen2", "qwen2_moe", "qwen3", "qwen3_moe", "smollm3", "stablelm",
+    "starcoder2",
 )  # fmt: skip
 
 
@@ -18,6 +20,7 @@ def longest_packed(config: Any) -> float:
         or getattr(config, "alibi", False)
         or getattr(config, "attn_logit_softcapping", None)
         or getattr(config, "use_bidirectional_attention", False)
+        or not getattr(config, "is_causal", True)
         or scales_positions_by_batch(config)
     ):
         return 0

@@ -5,6 +5,7 @@ from itertools import islice
 from typing import Any
 
 import torch
+from torch import Tensor
 
 from harness_plugins.hf.logits import best_and_log_probabilities
 from harness_plugins.hf.packed.attention import Pool, packed
@@ -23,12 +24,19 @@ def run_pass(model: Any, pool: Pool, spans: Sequence[Span]) -> list[list[Answer]
         positions += range(span.start, len(span.slots))
     # Several labels can ask about one token.
     needed, rows = torch.tensor(asked_at, dtype=torch.long).unique(return_inverse=True)
-    with packed(model, spans, pool):
+
+    def only_needed(_: Any, inputs: tuple[Tensor]) -> Tensor:
+        return inputs[0][:, needed.to(inputs[0].device)]
+
+    # Not `logits_to_keep`, which would be on the first GPU when the last layer is on another.
+    with (
+        packed(model, spans, pool),
+        model.get_output_embeddings().register_forward_pre_hook(only_needed),
+    ):
         [logits] = model(
             input_ids=torch.tensor([tokens], device=model.device),
             position_ids=torch.tensor([positions], device=model.device),
             use_cache=False,
-            logits_to_keep=needed.to(model.device),
         ).logits
     wanted = [question.token for span in spans for question in span.offer.questions]
     found = best_and_log_probabilities(
