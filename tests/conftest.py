@@ -73,11 +73,8 @@ def tiny_bertscore(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def smollm2_gguf(tmp_path_factory):
-    from harness_plugins.local.checkpoint import locate
     from support import backends, gguf_files
 
-    checkpoint = locate(backends.hub_id("smollm2-135m"))
-    checkpoint.fetch("model.safetensors")
     path = tmp_path_factory.mktemp("gguf") / "smollm2.gguf"
-    yield gguf_files.convert(checkpoint.folder, path, splitting="smollm")
+    yield gguf_files.convert(backends.folder_of("smollm2-135m"), path, splitting="smollm")
     path.unlink()

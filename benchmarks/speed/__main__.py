@@ -18,9 +18,10 @@ from benchmarks.speed.limit import limit_seconds
 from benchmarks.speed.random_model import save_random_7b
 from benchmarks.speed.trials import Setup, Trial, trial
 
+import harness
 from harness.answers import answer_in
+from harness_plugins.local.checkpoint import locate
 
-SMOLLM2 = "HuggingFaceTB/SmolLM2-135M-Instruct"
 PROMPTED = tuple(works.PROMPTED)
 OTHERS = ("bertscore", "rouge", "list")
 GROWTH = "growth"
@@ -51,7 +52,7 @@ def main():
 def _arguments():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("--only", nargs="+", choices=(*PROMPTED, *OTHERS, GROWTH))
-    parser.add_argument("--model", default=SMOLLM2, help="a causal model's hub id or folder")
+    parser.add_argument("--model", help="a causal model's hub id or folder, in place of SmolLM2")
     parser.add_argument("--gguf", help="the model as an F32 file, for llama-server on the PATH")
     parser.add_argument("--gpu", action="store_true", help="a random 7B in bfloat16, on CUDA")
     parser.add_argument("--repeats", type=int, default=3)
@@ -61,10 +62,18 @@ def _arguments():
 
 def _setup(arguments, folder):
     threads = min(psutil.cpu_count(logical=False), len(psutil.Process().cpu_affinity()))
+    model = arguments.model or _smollm2()
     if not arguments.gpu:
-        return Setup(arguments.model, "cpu", "float32", threads, arguments.gguf, folder)
-    model = save_random_7b(folder / "random-7b", arguments.model, "cuda")
+        return Setup(model, "cpu", "float32", threads, arguments.gguf, folder)
+    model = save_random_7b(folder / "random-7b", model, "cuda")
     return Setup(model, "cuda:0", "bfloat16", threads, None, folder)
+
+
+def _smollm2():
+    entry = harness.known_models()["smollm2-135m"]
+    checkpoint = locate(entry.source.removeprefix("hf:"), entry.options["revision"])
+    checkpoint.fetch("model.safetensors")
+    return str(checkpoint.folder)
 
 
 def _contest(name, setup, scale):

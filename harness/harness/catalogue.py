@@ -78,7 +78,10 @@ def _entry(name: str, table: object, earlier: ModelEntry | None) -> ModelEntry:
             raise UserError(f'A name with a dot needs quotes: ["{name}.{key}"].')
         if key not in keys:
             raise unknown("key", key, keys)
+    kept = dict(earlier) if earlier else {"name": name}
+    if "source" in table:
+        kept.pop("options", None)  # Such as a revision, which only the old source has.
     try:
-        return ModelEntry.model_validate((dict(earlier) if earlier else {"name": name}) | table)
+        return ModelEntry.model_validate(kept | table)
     except ValidationError as error:
         raise UserError(first_problem(error)) from None

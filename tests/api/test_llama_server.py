@@ -4,7 +4,7 @@ import harness
 from harness import Exchange, Generate
 from support import REPOSITORY, gguf_files, refusal, tiny
 from support.api import llama_server
-from support.backends import open_hf, replies
+from support.backends import replies
 from support.servers import closed_port
 
 KEY = "only-for-this-test"
@@ -32,7 +32,7 @@ def test_it_writes_what_transformers_does(model, chat):
     shots = (Exchange("Capital of Italy?", "Rome"), Exchange("Capital of Spain?", "Madrid"))
     request = Generate("Capital of France?", shots, max_tokens=8, stop=("\n",))
     [served] = replies(harness.open_backend(model, {"model.chat": chat}), [request])
-    [local] = replies(open_hf("HuggingFaceTB/SmolLM2-135M-Instruct", chat=chat), [request])
+    [local] = replies(harness.open_backend("smollm2-135m", {"model.chat": chat}), [request])
     assert (served.text, served.prompt_tokens) == (local.raw.strip(), local.prompt_tokens)
 
 

@@ -27,6 +27,11 @@ def test_a_users_entry_runs_and_is_recorded(toys):
     assert (run.model, run.catalogue.counterpart) == ("mine", "mbert")
 
 
+def test_a_new_source_drops_the_revision_of_the_old_one():
+    Path("models.toml").write_text('[smollm2-135m]\nsource = "hf:my-copy"\n')
+    assert harness.known_models()["smollm2-135m"].options == {}
+
+
 def test_a_known_name_keeps_the_keys_that_the_user_leaves_out():
     Path("models.toml").write_text('[leolm-7b]\nsource = "hf:/models/leo"')
     entry = models()["leolm-7b"]

@@ -5,7 +5,7 @@ import pytest
 import harness
 from harness import Exchange, Generate, LogProbability, UserError
 from support import gguf_files, json_lines, needs, refusal, tiny
-from support.backends import hub_id, likelihoods, open_hf, replies, texts
+from support.backends import likelihoods, open_hf, replies, texts
 from support.servers import closed_port, hub_at, hub_with, serving
 
 needs("llama_cpp", "gguf")
@@ -63,7 +63,7 @@ def test_smollm2_is_within_a_percent_of_transformers(smollm2_gguf):
     Path("text.txt").write_text(" ".join(tiny.texts()[:6]), "utf-8")
     expected, found = (
         harness.run("perplexity", model, settings={"data": "text.txt"}).metrics["bits_per_byte"]
-        for model in (f"hf:{hub_id('smollm2-135m')}", f"gguf:{smollm2_gguf}")
+        for model in ("smollm2-135m", f"gguf:{smollm2_gguf}")
     )
     assert found.value == pytest.approx(expected.value, rel=1e-3)
     [reply] = replies(open_gguf(smollm2_gguf), [Generate("What is the capital of France?")])

@@ -8,7 +8,7 @@ from harness_tasks.germeval.answers import write_cues, write_roles
 from harness_tasks.germeval.passage import Passage
 from harness_tasks.germeval.prompts import Prompts
 from harness_tasks.germeval.wording import WORDINGS
-from support.backends import hub_id, likelihoods, open_hf, replies
+from support.backends import hub_id, likelihoods, replies
 
 CHAT, BASE, SEQ2SEQ = "smollm2-135m", "gpt2", "flan-t5-small"
 
@@ -22,7 +22,8 @@ CHAT, BASE, SEQ2SEQ = "smollm2-135m", "gpt2", "flan-t5-small"
     ],
 )
 def test_a_real_model_answers_and_stops(name, prompt, stop):
-    backend = open_hf(hub_id(name))
+    hub_id(name)
+    backend = harness.open_backend(name)
     [reply] = replies(backend, [Generate(prompt, max_tokens=100, stop=stop)])
     assert "Paris" in reply.raw
     assert "<" not in reply.raw

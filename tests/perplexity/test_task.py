@@ -17,7 +17,7 @@ from harness_plugins.local.checkpoint import locate
 from harness_plugins.local.tokens import Tokens
 from harness_tasks.perplexity import corpora
 from support import cli, tiny
-from support.backends import hub_id
+from support.backends import folder_of
 
 SHORT, LONG = "Grüß Gott, wie geht's? ", "Die Bahn hat angekündigt, zwei Züge zu streichen.\n" * 4
 
@@ -36,7 +36,7 @@ def texts(tmp_path):
 
 @pytest.mark.parametrize("name", ["gpt2", "smollm2-135m"])
 def test_it_is_total_loss_over_total_size_as_transformers_computes_it(texts, name):
-    model, tokenizer = tiny.load(hub_id(name))
+    model, tokenizer = tiny.load(folder_of(name))
     loss = tokens = 0
     for text in (SHORT, LONG):
         ids = torch.tensor([[tokenizer.bos_token_id, *tokenizer.encode(text)]])

@@ -27,10 +27,20 @@ def likelihoods(backend, requests):
     return [r.log_probability for r in _in_order(backend.log_probabilities(requests), requests)]
 
 
-def hub_id(name):
+def checkpoint_of(name):
     """Of a catalogue model that a test needs."""
-    [source] = [row["source"] for row in harness.list("models") if row["name"] == name]
+    entry = harness.known_models()[name]
     try:
-        return locate(source.removeprefix("hf:")).name
+        return locate(entry.source.removeprefix("hf:"), entry.options.get("revision"))
     except harness.UserError as error:
         missing(f"This test downloads {name}. {error}")
+
+
+def hub_id(name):
+    return checkpoint_of(name).name
+
+
+def folder_of(name):
+    checkpoint = checkpoint_of(name)
+    checkpoint.fetch("model.safetensors")
+    return checkpoint.folder
