@@ -82,8 +82,9 @@ def _contest(name, setup, scale):
     if name == "rouge":
         return works.summaries(), contestants.our_rouge, [Peer(contestants.rouge_score)]
     if name == "bertscore":
-        peer = Peer(contestants.bert_score, (4, 1, 16))
-        return works.within_512_tokens(works.summaries()), contestants.our_bertscore, [peer]
+        ways = (contestants.bert_score, contestants.bert_score_at_once)
+        peers = [Peer(way, (1, 4, 16)) for way in ways]
+        return works.within_512_tokens(works.summaries()), contestants.our_bertscore, peers
     work = works.prompted(name, setup, scale)
     sizes = (4, 1, 16) if setup.device == "cpu" else (64, 16, 128, 256)
     peers = [Peer(contestants.lm_eval, sizes)]

@@ -100,13 +100,22 @@ def our_bertscore(systems, setup, _):
 
 @contextmanager
 def bert_score(systems, setup, batch_size):
+    """A call for each system, as when they are scored one after the other."""
     from bert_score import BERTScorer
 
     scorer = BERTScorer(MBERT, num_layers=9, batch_size=batch_size, device=setup.device)
     scorer.score(["?"], ["?"])
-    # All systems in one call, within which it embeds each text once.
-    outputs, references = zip(*(pair for pairs in systems for pair in pairs), strict=True)
-    yield lambda: scorer.score(list(outputs), list(references), batch_size=batch_size)[2].tolist()
+
+    def f1(pairs):
+        outputs, references = map(list, zip(*pairs, strict=True))
+        return scorer.score(outputs, references, batch_size=batch_size)[2].tolist()
+
+    yield lambda: [score for pairs in systems for score in f1(pairs)]
+
+
+def bert_score_at_once(systems, setup, batch_size):
+    """Within one call, it too embeds each text once."""
+    return bert_score([[pair for pairs in systems for pair in pairs]], setup, batch_size)
 
 
 @contextmanager

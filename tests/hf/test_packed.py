@@ -50,6 +50,7 @@ def words():
 def passes(monkeypatch):
     """Each pass's spans. Passes and blocks are so small here that short prompts fill several."""
     monkeypatch.setattr(linear, "SMALLEST", 32 * 16)
+    monkeypatch.setattr(linear, "is_worthwhile", torch.backends.mkl.is_available)
     monkeypatch.setattr(answering, "CPU_STEP_TOKENS", 24)
     for name, size in {"TILE": 8, "LONG_RUN": 12, "SHORTEST_RUN": 4}.items():
         monkeypatch.setattr(layout, name, size)

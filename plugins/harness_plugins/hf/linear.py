@@ -1,7 +1,7 @@
-"""Linear layers through oneDNN, for float32 on an x86 CPU.
+"""Linear layers through oneDNN, for float32 on a CPU with AVX-512.
 
-torch gives such products to MKL, which uses its fastest kernels only on Intel's processors, and
-lays the weights out anew for each call.
+torch gives such products to MKL, which uses AVX-512 only on Intel's processors, and lays the
+weights out anew for each call. Without AVX-512, MKL is a tenth faster on all but a few tokens.
 """
 
 from collections import Counter
@@ -18,7 +18,7 @@ SMALLEST = 2**16
 
 def speed_up(model: Any, *, rearrange: bool) -> None:
     """For inference only. `rearrange` is faster still, but leaves the weights unreadable."""
-    if not (torch.backends.mkl.is_available() and torch.backends.mkldnn.is_available()):
+    if not is_worthwhile():
         return
     users = _users_of_each_weight(model)
     for layer in filter(_is_plain_and_large, model.modules()):
@@ -29,6 +29,12 @@ def speed_up(model: Any, *, rearrange: bool) -> None:
             layer.forward = partial(_product, weight, layer.bias)
         else:
             layer.forward = partial(_product_as_it_is, layer)
+
+
+def is_worthwhile() -> bool:
+    return (
+        torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() == "AVX512"
+    )
 
 
 def _weight_of(layer: Any) -> Tensor:
