@@ -33,6 +33,7 @@ def own_folders(tmp_path, monkeypatch):
     """Each test starts as a new user, in an empty folder and with no data to download."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("HARNESS_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setenv("HARNESS_REFERENCE", str(tmp_path / "reference"))
     monkeypatch.setenv("HARNESS_DATA_MIRROR", closed_port())
     for variable in ("HARNESS_RESULTS", "HARNESS_DATA", "HARNESS_API_KEY", "OPENAI_API_KEY"):
         monkeypatch.delenv(variable, raising=False)

@@ -1,5 +1,7 @@
 """Vernacular Harness. These names are the public API, for notebooks and for plugins."""
 
+from harness.adaptation import Adaptation, Cost, Curve, Point
+from harness.adapting import adapt, prepare
 from harness.answers import REASONING_END, REASONING_START, after_reasoning
 from harness.backend import Backend
 from harness.benchmark import Attempt
@@ -8,6 +10,7 @@ from harness.comparison import Comparison, compare, corrected
 from harness.conformance import check_backend
 from harness.datasets import DataSet
 from harness.disagreement import Disagreement, disagreements
+from harness.documents import read_documents, read_transcripts
 from harness.errors import UserError, first_problem, not_installed, some_of, unknown
 from harness.evaluation import run, run_all, score
 from harness.examples import AnyExample, Example, Prediction
@@ -15,7 +18,7 @@ from harness.explanation import Explanation, Piece
 from harness.folders import cache_folder, user_path
 from harness.hooks import Entry, hookimpl
 from harness.importing import Imported, import_runs
-from harness.inspection import explain, export, show
+from harness.inspection import explain, export, export_without_text, show
 from harness.listing import list_entries
 from harness.metric import (
     Array,
@@ -33,6 +36,7 @@ from harness.options import Arguments, Options, UserPath, single_settings
 from harness.pairing import measures_of
 from harness.questions import DOES_NOT_APPLY, Question
 from harness.rating import export_ratings, import_ratings, questions_of
+from harness.recipe import Job, Outcome, Recipe, TrainingText, is_main_process
 from harness.record import Call, Invocation, Result, Run
 from harness.registry import known_models, plugins
 from harness.requests import Exchange, Generate, LogProbability, Reply, Request
@@ -41,7 +45,9 @@ from harness.statistics import Difference, GroupTotals, Score, contrast, estimat
 from harness.store import Store
 from harness.store.ratings import Rating, rater_named, read_ratings, save_ratings
 from harness.system import System
+from harness.tagging import Labels, Tag, Tagging, TagSteps
 from harness.task import AnyTask, Steps, Task, Toolkit
+from harness.teaching import Lesson, examples_digest, hold_out, lessons
 from harness.textfiles import (
     files_by_stem,
     read_json,
@@ -51,7 +57,7 @@ from harness.textfiles import (
     write_new,
     write_note,
 )
-from harness.watching import progress
+from harness.watching import Advance, progress
 
 # Not in `__all__`, so that `from harness import *` leaves the built-in `list` alone.
 list = list_entries
@@ -60,6 +66,8 @@ __all__ = [
     "DOES_NOT_APPLY",
     "REASONING_END",
     "REASONING_START",
+    "Adaptation",
+    "Advance",
     "AnyExample",
     "AnyTask",
     "Arguments",
@@ -68,6 +76,8 @@ __all__ = [
     "Backend",
     "Call",
     "Comparison",
+    "Cost",
+    "Curve",
     "DataSet",
     "Difference",
     "Disagreement",
@@ -79,17 +89,23 @@ __all__ = [
     "GroupTotals",
     "Imported",
     "Invocation",
+    "Job",
     "Json",
+    "Labels",
+    "Lesson",
     "LogProbability",
     "Measure",
     "Metric",
     "ModelEntry",
     "Options",
+    "Outcome",
     "PartlyTallied",
     "Piece",
+    "Point",
     "Prediction",
     "Question",
     "Rating",
+    "Recipe",
     "Reply",
     "Request",
     "Result",
@@ -100,11 +116,16 @@ __all__ = [
     "Steps",
     "Store",
     "System",
+    "Tag",
+    "TagSteps",
+    "Tagging",
     "Task",
     "Toolkit",
     "Totals",
+    "TrainingText",
     "UserError",
     "UserPath",
+    "adapt",
     "after_reasoning",
     "ask",
     "cache_folder",
@@ -115,31 +136,39 @@ __all__ = [
     "digest",
     "disagreements",
     "estimate",
+    "examples_digest",
     "explain",
     "export",
     "export_ratings",
+    "export_without_text",
     "files_by_stem",
     "first_problem",
+    "hold_out",
     "holm",
     "hookimpl",
     "import_ratings",
     "import_runs",
+    "is_main_process",
     "known_models",
+    "lessons",
     "mean_of",
     "measures_of",
     "not_installed",
     "open_backend",
     "plugins",
+    "prepare",
     "progress",
     "questions_of",
     "rater_named",
     "ratio",
     "read_catalogue",
+    "read_documents",
     "read_json",
     "read_json_lines",
     "read_ratings",
     "read_text",
     "read_toml",
+    "read_transcripts",
     "run",
     "run_all",
     "save_ratings",

@@ -41,6 +41,7 @@ class Attempt:
     prompt_tokens: int = 0
     reply_tokens: int = 0
     model_seconds: float = 0.0
+    unranked: Sequence[str] = ()
 
 
 class Benchmark:
@@ -49,6 +50,7 @@ class Benchmark:
         self.asked_as = name
         self.settings = settings
         self.name = task.name or name
+        self.family = task.family or self.name
         self.metrics = open_metrics(task, settings)
 
     def option_takers(self) -> list[tuple[str, type[Options]]]:
@@ -83,9 +85,9 @@ class Benchmark:
         task = self.task
         tallied = self._tallied(examples, attempt)
         results = self._results(examples, attempt, tallied)
-        data = digest_all(map(self._dumped, self.examples))
+        data = digest_all(map(task.dumped, self.examples))
         benchmark = digest(self.name, task.version, task.split, data, self.scoring)[:12]
-        unranked = task.unranked()
+        unranked = [*task.unranked(), *attempt.unranked]
         if len(examples) < len(self.examples):
             unranked.append("limited" if invocation.limit else "partial")
         counts = Counter(dict.fromkeys(COUNTS_OF_EVERY_RUN, 0))
@@ -157,7 +159,7 @@ class Benchmark:
     ) -> list[Result]:
         return [
             Result(
-                **self._dumped(example),
+                **self.task.dumped(example),
                 output=dump(self.task.output_type, prediction.output),
                 details=dict(prediction.details),
                 tallies={
@@ -171,14 +173,6 @@ class Benchmark:
                 zip(examples, attempt.predictions, strict=True)
             )
         ]
-
-    def _dumped(self, example: AnyExample) -> dict[str, Json]:
-        return {
-            "id": example.id,
-            "group": example.group,
-            "input": dump(self.task.input_type, example.input),
-            "gold": dump(self.task.gold_type, example.gold),
-        }
 
 
 def _totals(metric: str, results: Sequence[Result]) -> GroupTotals:

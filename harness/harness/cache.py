@@ -35,7 +35,8 @@ class ReplyCache:
             self._connection.executemany("INSERT OR IGNORE INTO replies VALUES (?, ?)", rows)
 
     def _key(self, request: Request) -> str:
-        return digest(self._model, type(request).__name__, vars(request))
+        asked = {name: value for name, value in vars(request).items() if name != "about"}
+        return digest(self._model, type(request).__name__, asked)
 
 
 @contextmanager

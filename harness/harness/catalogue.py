@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationError
 
+from harness.adaptation import Adaptation
 from harness.errors import UserError, first_problem, unknown
 from harness.textfiles import read_toml
 
@@ -18,7 +19,7 @@ class ModelEntry(BaseModel):
 
     name: str
     source: str
-    """`BACKEND:TARGET`"""
+    """`BACKEND:TARGET`, or the name of a `System`."""
     size: Annotated[int, Field(gt=0)] | None = None
     """The number of parameters."""
     focus: Literal["monolingual", "multilingual"] | None = None
@@ -28,6 +29,8 @@ class ModelEntry(BaseModel):
     """The multilingual model that a monolingual one is fairly compared with."""
     options: dict[str, JsonValue] = {}
     """Defaults for `--set model.NAME=VALUE`."""
+    adaptations: tuple[Adaptation, ...] = ()
+    """For a system that `adapt` made: what was done to it, oldest first."""
 
 
 def read_catalogue(path: Path, known: Mapping[str, ModelEntry]) -> dict[str, ModelEntry]:
@@ -38,7 +41,7 @@ def read_catalogue(path: Path, known: Mapping[str, ModelEntry]) -> dict[str, Mod
         for name, table in tables.items():
             entries[name] = _entry(name, table, known.get(name))
         for name in tables:
-            for relative in (entries[name].parent, entries[name].counterpart):
+            for relative in map(tables[name].get, ("parent", "counterpart")):
                 if relative is not None and relative not in entries:
                     raise unknown("model", relative, entries)
             if (parent := entries[name].parent) and name not in known:
@@ -72,7 +75,7 @@ def variant_entry(
 def _entry(name: str, table: object, earlier: ModelEntry | None) -> ModelEntry:
     if not isinstance(table, dict):
         raise UserError("Each model is a table: write [its-name] above its keys.")
-    keys = set(ModelEntry.model_fields) - {"name"}
+    keys = set(ModelEntry.model_fields) - {"name", "adaptations"}
     for key, value in table.items():
         if key not in keys and isinstance(value, dict) and "source" in value:
             raise UserError(f'A name with a dot needs quotes: ["{name}.{key}"].')

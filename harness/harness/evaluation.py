@@ -1,8 +1,11 @@
 """The verbs that make runs: `run` and `score`."""
 
 import logging
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import closing
+from dataclasses import replace
+from itertools import chain
 from os import PathLike
 
 from harness.benchmark import Attempt, Benchmark
@@ -12,6 +15,7 @@ from harness.folders import user_path
 from harness.models import Model, find_model
 from harness.opening import open_tasks
 from harness.options import MODEL_PREFIX, Settings, check_names
+from harness.overlap import Seen
 from harness.predictions import read_outputs
 from harness.record import Invocation, Result, Run
 from harness.store import Store
@@ -53,11 +57,10 @@ def run_all(
     plans = [_opened(tasks, models, split, step) for step in sweep]
     store = Store()
     store.check_writable()
-    for benchmarks, chosen in plans:
-        for model in chosen:
-            with closing(model):
-                for benchmark in benchmarks:
-                    yield store.add(*_run_one(benchmark, model, split, limit))
+    for model, benchmarks in (pair for plan in plans for pair in plan.items()):
+        with closing(model):
+            for benchmark in benchmarks:
+                yield store.add(*_run_one(benchmark, model, split, limit))
 
 
 def _run_one(
@@ -75,12 +78,24 @@ def _run_one(
         settings=benchmark.settings_taken((MODEL_PREFIX, model.Options)),
     )
     attempt = model.attempt(benchmark, [example.input for example in kept])
-    return benchmark.judge(kept, attempt, invocation)
+    return benchmark.judge(kept, _marked(attempt, model.seen, benchmark), invocation)
+
+
+def _marked(attempt: Attempt, seen: Seen, benchmark: Benchmark) -> Attempt:
+    """A few examples in both splits are usual, and only counted."""
+    if not seen:
+        return attempt
+    task, examples = benchmark.task, benchmark.examples
+    documents = sum(map(seen.overlaps, task.running_texts()))
+    known = seen.count_among(task, examples)
+    counts = +Counter(documents_trained_on=documents, examples_trained_on=known)
+    unranked = ["overlap"] if documents or 2 * known > len(examples) else []
+    return replace(attempt, counts={**attempt.counts, **counts}, unranked=unranked)
 
 
 def _opened(
     tasks: Sequence[str], models: Sequence[str], split: str | None, settings: Settings
-) -> tuple[list[Benchmark], list[Model]]:
+) -> dict[Model, list[Benchmark]]:
     """The cheapest checks come first, and downloads last."""
     benchmarks = [
         Benchmark(name, task, settings)
@@ -90,11 +105,19 @@ def _opened(
     chosen = [find_model(name) for name in dict.fromkeys(models)]
     takers = [taker for benchmark in benchmarks for taker in benchmark.option_takers()]
     check_names(settings, takers + [(MODEL_PREFIX, model.Options) for model in chosen])
-    for model in chosen:
-        model.open([benchmark.task for benchmark in benchmarks], settings)
-    for benchmark in benchmarks:
+    plan = {model: [_as_trained(one, model, split) for one in benchmarks] for model in chosen}
+    for model, its_benchmarks in plan.items():
+        model.open([benchmark.task for benchmark in its_benchmarks], settings)
+    for benchmark in dict.fromkeys(chain.from_iterable(plan.values())):
         benchmark.prepare()
-    return benchmarks, chosen
+    return plan
+
+
+def _as_trained(benchmark: Benchmark, model: Model, split: str | None) -> Benchmark:
+    if not (kept := model.task_settings(benchmark.family)):
+        return benchmark
+    [task] = open_tasks(benchmark.asked_as, split, {**kept, **benchmark.settings})
+    return Benchmark(benchmark.asked_as, task, benchmark.settings)
 
 
 def score(

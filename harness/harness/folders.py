@@ -26,3 +26,11 @@ def user_path(typed: str | os.PathLike[str]) -> Path:
 def _named_by(variable: str) -> Path | None:
     value = os.environ.get(variable)
     return user_path(value) if value else None
+
+
+def reference_folder() -> Path:
+    """The runs that ship with the project. A wheel has them inside the package."""
+    package = Path(__file__).parent
+    packaged = package / "reference"
+    shipped = packaged if packaged.is_dir() else package.parents[1] / "results" / "reference"
+    return _named_by("HARNESS_REFERENCE") or shipped

@@ -55,6 +55,16 @@ def harness_metric_formats() -> Iterable[Entry]:
 
 
 @hookspec
+def harness_recipes() -> Iterable[Entry]:
+    """Subclasses of `Recipe`, for `adapt --recipe NAME`."""
+
+
+@hookspec
+def harness_transcripts() -> Iterable[Entry]:
+    """Functions that give a corpus for `pretrain`: examples whose inputs are transcripts."""
+
+
+@hookspec
 def harness_importers() -> Iterable[Entry]:
     """Functions from a file or folder to the `Imported` runs in it, if any, for `import`."""
 

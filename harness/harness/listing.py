@@ -12,7 +12,7 @@ Row = dict[str, Json]
 
 
 def list_entries(kind: str) -> list[Row]:
-    """A row for each task, model, backend, metric, table or run. Each has a `name`."""
+    """A row for each task, model, recipe, backend, metric, table or run. Each has a `name`."""
     if kind not in _LISTS:
         raise unknown("list", kind, _LISTS)
     return _LISTS[kind]()
@@ -25,7 +25,10 @@ def _registered(kind: registry.Kind) -> list[Row]:
 
 def _models() -> list[Row]:
     entries = registry.known_models().values()
-    return [entry.model_dump(mode="json") for entry in entries] + _registered("system")
+    brief = {"adaptations": {"__all__": {"curves"}}}
+    return [entry.model_dump(mode="json", exclude=brief) for entry in entries] + _registered(
+        "system"
+    )
 
 
 def _runs() -> list[Row]:
@@ -40,6 +43,7 @@ def _runs() -> list[Row]:
 _LISTS: dict[str, Callable[[], list[Row]]] = {
     "tasks": partial(_registered, "task"),
     "models": _models,
+    "recipes": partial(_registered, "recipe"),
     "runs": _runs,
     "backends": partial(_registered, "backend"),
     "metrics": partial(_registered, "metric"),

@@ -89,6 +89,8 @@ class Run(BaseModel):
     """A digest of the examples' ids, if they are not all of the split's."""
     data_settings: dict[str, Json] = {}
     """Those of `settings` that chose the data, such as a corpus."""
+    has_text: bool = True
+    """False for a copy that holds only each example's numbers."""
 
     @property
     def ranked(self) -> bool:

@@ -13,6 +13,7 @@ from harness import hooks
 from harness.catalogue import USER_FILE, ModelEntry, read_catalogue
 from harness.errors import UserError, not_installed, unknown
 from harness.hooks import Entry
+from harness.store.systems import read_systems
 
 Kind = Literal[
     "task",
@@ -21,6 +22,8 @@ Kind = Literal[
     "backend",
     "metric",
     "metric_format",
+    "recipe",
+    "transcript",
     "importer",
     "exporter",
     "command",
@@ -54,8 +57,9 @@ def entries(kind: Kind) -> dict[str, Entry]:
 
 
 def known_models() -> dict[str, ModelEntry]:
-    built_in: dict[str, ModelEntry] = _collect("model")
-    return read_catalogue(USER_FILE, built_in) if USER_FILE.exists() else built_in
+    known: dict[str, ModelEntry] = _collect("model")
+    known |= read_systems(taken={*known, *entries("system")})
+    return read_catalogue(USER_FILE, known) if USER_FILE.exists() else known
 
 
 def load(kind: Kind, name: str) -> Any:

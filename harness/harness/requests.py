@@ -1,8 +1,8 @@
 """What tasks ask of a model, and what comes back."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 from harness.answers import answer_in
 
@@ -24,6 +24,8 @@ class Request:
 
     The start of a text that does not fit is dropped, and the reply has the event `truncated`.
     """
+    about: Any = field(default=None, compare=False, repr=False)
+    """Whatever `Task.right_answer` needs to know. It is no part of the request."""
 
     def messages(self) -> list[dict[str, str]]:
         """The conversation for a chat template or a chat API."""

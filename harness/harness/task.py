@@ -5,7 +5,7 @@ from collections.abc import Callable, Generator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Any, ClassVar, Generic, TypeAlias
+from typing import Any, ClassVar, Generic, Self, TypeAlias
 
 from pydantic import TypeAdapter
 
@@ -17,6 +17,7 @@ from harness.metric import Metric
 from harness.questions import Question
 from harness.requests import Reply, Request
 from harness.serial import Json
+from harness.tagging import Tagging
 
 Steps: TypeAlias = Generator[Sequence[Request], Sequence[Reply], Output]
 
@@ -58,6 +59,10 @@ class Task(ABC, Generic[Input, Gold, Output]):
     """The counts that a prompted run reports even when they are zero."""
     questions: ClassVar[tuple[Question, ...]] = ()
     """For `harness rate`, which shows raters an example's input and output."""
+    family: ClassVar[str] = ""
+    """Shared by tasks with the same prompts. A system trained on one keeps its settings on all."""
+    training_defaults: ClassVar[Mapping[str, Json]] = {}
+    """Settings that differ when a model is trained, such as no examples in the prompt."""
 
     # Inputs, gold and outputs are stored as JSON, and read back as these types.
     input_type: ClassVar[Any] = str
@@ -71,15 +76,50 @@ class Task(ABC, Generic[Input, Gold, Output]):
     @abstractmethod
     def examples(self) -> Sequence[Example[Input, Gold]]: ...
 
-    def training_examples(self) -> Sequence[Example[Input, Gold]]:
-        raise UserError("This task has no training split.")
-
     @abstractmethod
     def solve(self, input: Input, toolkit: Toolkit, /) -> Steps[Prediction[Output]]:
         """Yield lists of requests, receive their replies, and return the prediction."""
 
+    def training_examples(self) -> Sequence[Example[Input, Gold]]:
+        raise UserError("This task has no training split.")
+
+    def for_training(self) -> Self:
+        """The task that can solve the training examples. Raise `UserError` if they do not suit."""
+        return self
+
+    def right_answer(self, example: Example[Input, Gold], request: Request) -> str | None:
+        """What a model is trained to reply. None where the gold does not say."""
+        return example.references[0]
+
+    def trained_settings(self) -> dict[str, Json]:
+        """Those with which a trained model is prompted as it was trained."""
+        return self.options.model_dump(mode="json", include=set(self.prompt_options))
+
+    def tagging(self) -> Tagging[Input, Gold, Output]:
+        raise UserError("This task does not label words, so a tagger cannot do it.")
+
+    def training_corpus(self) -> str | Path | None:
+        """The name or path of the transcripts that `pretrain` reads by default."""
+        return None
+
+    def running_texts(self) -> Sequence[str]:
+        """Documents whose likelihood is scored. A system that was trained on one is not ranked."""
+        return ()
+
+    def essence(self, input: Input) -> Input:
+        """An input without what differs within a family, so that a trained-on one is recognised."""
+        return input
+
     def data_settings(self) -> dict[str, Json]:
         return self.options.model_dump(mode="json", exclude=set(self.prompt_options))
+
+    def dumped(self, example: Example[Input, Gold]) -> dict[str, Json]:
+        return {
+            "id": example.id,
+            "group": example.group,
+            "input": dump(self.input_type, example.input),
+            "gold": dump(self.gold_type, example.gold),
+        }
 
     def own_metrics(self) -> Mapping[str, Metric]:
         """Metrics that only the task can set up, under the names that their classes have."""

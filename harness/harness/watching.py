@@ -1,9 +1,10 @@
 """Progress on standard error: a bar for whoever watches, and a line now and then in a log."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
+from typing import Protocol
 
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
@@ -11,8 +12,12 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 LOG_EVERY_SECONDS = 30
 
 
+class Advance(Protocol):
+    def __call__(self, amount: int, /, note: str = "") -> None: ...
+
+
 @contextmanager
-def progress(label: str, total: int | None) -> Iterator[Callable[[int], None]]:
+def progress(label: str, total: int | None, done: int = 0) -> Iterator[Advance]:
     """Yields a function to call with each amount of work that gets done."""
     console = Console(stderr=True)
     live = console.is_terminal or console.is_jupyter
@@ -21,27 +26,29 @@ def progress(label: str, total: int | None) -> Iterator[Callable[[int], None]]:
         BarColumn(),
         MofNCompleteColumn(),
         TimeRemainingColumn(),
-        TextColumn("left"),
+        TextColumn("left {task.fields[note]}", markup=False),
         console=console,
         transient=True,
         disable=not live,
         # One batch of a large model can take minutes.
         speed_estimate_period=600,
     )
-    task = bar.add_task(label, total=total)
+    task = bar.add_task(label, total=total, completed=done, note="")
     bar.advance(task, 0)
     logged = time.monotonic()
 
-    def advance(amount: int) -> None:
+    def advance(amount: int, /, note: str = "") -> None:
         nonlocal logged
-        bar.advance(task, amount)
+        bar.update(task, advance=amount, note=note)
         if not live and time.monotonic() - logged > LOG_EVERY_SECONDS:
             logged = time.monotonic()
             state = bar.tasks[0]
             left = (
                 "" if total is None else f"/{total}, {timedelta(0, state.time_remaining or 0)} left"
             )
-            console.out(f"{label}: {state.completed:.0f}{left}", highlight=False)
+            console.out(
+                f"{label}: {state.completed:.0f}{left}{note and ', '}{note}", highlight=False
+            )
 
     with bar:
         yield advance

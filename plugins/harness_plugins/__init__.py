@@ -4,6 +4,8 @@ from pathlib import Path
 
 from harness import Entry, ModelEntry, hookimpl, read_catalogue
 
+_TRAINING = "harness_plugins.training"
+
 
 @hookimpl
 def harness_backends() -> list[Entry]:
@@ -35,6 +37,25 @@ def harness_backends() -> list[Entry]:
             "api:MODEL@BASE_URL, on OpenAI or a server that speaks its protocol",
         ),
     ]
+
+
+@hookimpl
+def harness_recipes() -> list[Entry]:
+    return [
+        Entry("lora", f"{_TRAINING}.lora:Lora", "Adapters that learn a task's right answers"),
+        Entry("qlora", f"{_TRAINING}.lora:QLora", "The same, on a model in four bits"),
+        Entry(
+            "pretrain",
+            f"{_TRAINING}.pretrain.recipe:Pretrain",
+            "An adapter that learns the running text of dialogues",
+        ),
+        Entry("tagger", f"{_TRAINING}.tagger.recipe:TaggerRecipe", "An encoder that labels words"),
+    ]
+
+
+@hookimpl
+def harness_systems() -> list[Entry]:
+    return [Entry("tagger", f"{_TRAINING}.tagger.system:Tagger", "What the recipe tagger makes")]
 
 
 @hookimpl

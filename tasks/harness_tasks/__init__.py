@@ -74,6 +74,16 @@ def harness_systems() -> list[Entry]:
 
 
 @hookimpl
+def harness_transcripts() -> list[Entry]:
+    return [
+        Entry("fredsum", f"{_FREDSUM}.data:training_transcripts", "FREDSum's training debates"),
+        Entry("parisstories", f"{_PERPLEXITY}.corpora:paris_stories_transcripts", "Told stories"),
+        Entry("rhapsodie", f"{_PERPLEXITY}.corpora:rhapsodie_transcripts", "Speech of many kinds"),
+        Entry("spoken_fr", f"{_PERPLEXITY}.corpora:spoken_transcripts", "Both of those"),
+    ]
+
+
+@hookimpl
 def harness_task_formats() -> list[Entry]:
     return [Entry("*.toml", "harness_tasks.taskfile.task:task_from_file", "A task file")]
 

@@ -63,7 +63,7 @@ def test_a_small_context_costs_examples_and_is_counted(tmp_path):
 )
 def test_the_number_format_of_a_7b_model(monkeypatch, device, saved_as, gigabytes, expected):
     monkeypatch.setattr(hardware, "find_device", torch.device)
-    monkeypatch.setattr(hardware, "_total_memory", lambda _: gigabytes * hardware.GB)
+    monkeypatch.setattr(hardware, "total_memory", lambda _: gigabytes * hardware.GB)
     monkeypatch.setattr(torch.cuda, "is_bf16_supported", lambda **_: True)
     assert hardware.place("model", sized(7), saved_as, device, "auto").dtype == expected
 
@@ -139,7 +139,7 @@ def test_nan_is_never_taken_for_an_answer(tmp_path, architecture):
 @pytest.mark.parametrize(("billions", "device_map"), [(7, "cuda:0"), (13, "auto")])
 def test_a_model_is_spread_over_gpus_only_if_one_is_too_small(monkeypatch, billions, device_map):
     monkeypatch.setattr(hardware, "find_device", torch.device)
-    monkeypatch.setattr(hardware, "_total_memory", lambda d: (25 if d.index == 0 else 50) * 10**9)
+    monkeypatch.setattr(hardware, "total_memory", lambda d: (25 if d.index == 0 else 50) * 10**9)
     monkeypatch.setattr(torch.cuda, "is_bf16_supported", lambda **_: True)
     placement = hardware.place("model", sized(billions), None, "cuda", "auto")
     assert (placement.device_map, placement.dtype) == (device_map, torch.bfloat16)

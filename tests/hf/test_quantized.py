@@ -92,7 +92,7 @@ def test_a_model_that_is_too_large_can_fit_in_four_bits(model, monkeypatch):
     """Only its configuration is read."""
     sizes = {"hidden_size": 4096, "intermediate_size": 11008, "num_hidden_layers": 32}
     transformers.LlamaConfig(**sizes).save_pretrained(model)
-    monkeypatch.setattr(hardware, "_total_memory", lambda _: 8 * hardware.GB)
+    monkeypatch.setattr(hardware, "total_memory", lambda _: 8 * hardware.GB)
     with pytest.raises(UserError, match="a quantised or smaller model"):
         open_hf(model)
     assert 4e9 < harness.open_backend(f"bnb4:{model}").identity()["weight_bytes"] < 5e9

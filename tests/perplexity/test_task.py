@@ -157,7 +157,7 @@ def test_a_folder_json_lines_and_windows_line_ends_are_the_same_corpus(texts):
     ],
 )
 def test_unusable_text_is_refused(toys, monkeypatch, name, content, message):
-    monkeypatch.setattr(corpora, "MAX_BYTES", 100)
+    monkeypatch.setattr("harness.documents.MAX_BYTES", 100)
     Path(name).write_bytes(content)
     with pytest.raises(UserError, match=message):
         run("upper:a", data=name)

@@ -30,6 +30,12 @@ Assignments = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="KEY=VALUE", help="An option. Repeat a key to try each value."),
 ]
+OneTask = Annotated[str, typer.Option(help="A name from `harness list tasks`, or a task file.")]
+Parent = Annotated[str, typer.Option(help="A name from `harness list models`, or hf:ID_OR_FOLDER.")]
+RecipeName = Annotated[str, typer.Option(help="A name from `harness list recipes`.")]
+TrainedSplit = Annotated[
+    str | None, typer.Option(help="`sample` trains on the built-in sample, with no download.")
+]
 RunName = Annotated[str, typer.Argument(help=RUN_HELP)]
 
 
@@ -83,7 +89,7 @@ def run(
 
 @app.command()
 def score(
-    task: Annotated[str, typer.Option(help="A name from `harness list tasks`, or a task file.")],
+    task: OneTask,
     predictions: Annotated[
         Path, typer.Option(help="A folder in the task's format, or JSON Lines of id and output.")
     ],
@@ -101,6 +107,39 @@ def score(
         output.run(
             harness.score(task, predictions, name, split=split, partial=partial, settings=settings)
         )
+
+
+@app.command()
+def adapt(
+    task: OneTask,
+    model: Parent,
+    recipe: RecipeName,
+    name: Annotated[str, typer.Option(help="For the new system. `run --model` takes it.")],
+    split: TrainedSplit = None,
+    assignments: Assignments = None,
+    as_json: AsJson = False,
+) -> None:
+    """Make a new system from a model and a task's training data."""
+    settings = single_settings(assignments or [])
+    with _output(as_json) as output:
+        made = harness.adapt(task, model, recipe, name, split=split, settings=settings)
+        if harness.is_main_process():
+            output.adaptation(made)
+
+
+@app.command()
+def prepare(
+    file: Annotated[Path, typer.Argument(help="To write: .txt for reading, or .jsonl.")],
+    task: OneTask,
+    model: Parent,
+    recipe: RecipeName,
+    split: TrainedSplit = None,
+    assignments: Assignments = None,
+) -> None:
+    """Write the text that `adapt` would train on, and train nothing."""
+    settings = single_settings(assignments or [])
+    count = harness.prepare(task, model, recipe, file, split=split, settings=settings)
+    Tables(sys.stdout).say(f"Wrote {count} texts to {file}.")
 
 
 @app.command()
@@ -150,11 +189,16 @@ def export(
             help="For a run a folder, for ratings .jsonl, for a table .csv, .md or .tex."
         ),
     ],
+    without_text: Annotated[
+        bool, typer.Option("--without-text", help="A run's scores by example, as a Parquet file.")
+    ] = False,
     assignments: Assignments = None,
 ) -> None:
     """Write a run's predictions, the ratings, or a table of the leaderboard."""
     say, settings = Tables(sys.stdout).say, single_settings(assignments or [])
-    if what in registry.entries("exporter"):
+    if without_text:
+        say(f"Wrote {harness.export_without_text(what, to)}.")
+    elif what in registry.entries("exporter"):
         registry.load("exporter", what)(harness.user_path(to), settings)
         say(f"Wrote {to}.")
     elif settings:
@@ -184,7 +228,9 @@ def import_runs(
 
 @app.command("list")
 def list_entries(
-    kind: Annotated[str, typer.Argument(help="tasks, models, runs, backends, metrics or tables.")],
+    kind: Annotated[
+        str, typer.Argument(help="tasks, models, recipes, runs, backends, metrics or tables.")
+    ],
     as_json: AsJson = False,
 ) -> None:
     """List what there is."""

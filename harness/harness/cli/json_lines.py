@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import TextIO
 
+from harness.adaptation import Adaptation
 from harness.comparison import Comparison
 from harness.listing import Row
 from harness.record import Call, Result, Run
@@ -26,6 +27,10 @@ class JsonLines:
                 "counts": run.counts,
             }
         )
+
+    def adaptation(self, made: Adaptation) -> None:
+        shown = {"name", "parent", "recipe", "task", "settings", "counts", "cost", "curves"}
+        self._print(made.model_dump(mode="json", include=shown))
 
     def comparison(self, comparison: Comparison) -> None:
         keys = ("difference", "low", "high", "p", "verdict")

@@ -1,5 +1,6 @@
 """Results for people."""
 
+import shlex
 import sys
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TextIO
@@ -9,6 +10,7 @@ from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
+from harness.adaptation import Adaptation, Curve
 from harness.cli.text import plain
 from harness.comparison import Comparison
 from harness.explanation import Explanation, Piece
@@ -42,9 +44,22 @@ class Tables:
             self.say(f"An interval takes at least {MIN_GROUPS_FOR_INTERVAL} groups.")
         if cost := _cost(run):
             self.say(f"Model: {cost}")
-        if counts := [f"{name} {count}" for name, count in run.counts.items() if count]:
-            self.say(f"Counts: {', '.join(counts)}")
+        self._counts(run.counts)
         self.say("")
+
+    def adaptation(self, made: Adaptation) -> None:
+        self.say(f"{made.name} is {made.parent} after {made.recipe} on {made.task}", "bold")
+        cost = made.cost
+        self.say(
+            f"Cost: {cost.steps:,} steps, {cost.tokens:,} tokens, "
+            f"{cost.seconds:,.0f} s on {cost.hardware}"
+        )
+        self._counts(made.counts)
+        rows = [[stage, *_curve_cells(curve)] for stage, curve in made.curves.items()]
+        self._table(["stage", "step kept", "training loss", "held-out loss"], rows)
+        split = ["--split", made.asked["split"]] if made.asked["split"] else []
+        words = ["harness", "run", "--task", made.asked["task"], *split, "--model", made.name]
+        self.say(f"Score it with: {shlex.join(words)}")
 
     def comparison(self, comparison: Comparison) -> None:
         a, b = comparison.a, comparison.b
@@ -120,6 +135,10 @@ class Tables:
         cells = [{"models": _model_cells, "runs": _run_cells}.get(kind, dict)(row) for row in rows]
         self._table(list(cells[0]), [list(row.values()) for row in cells])
 
+    def _counts(self, counts: Mapping[str, int]) -> None:
+        if told := [f"{name} {count}" for name, count in counts.items() if count]:
+            self.say(f"Counts: {', '.join(told)}")
+
     def _marked(self, piece: Piece) -> Text:
         if not piece.mark:
             return plain(piece.text)
@@ -147,6 +166,14 @@ def _cost(run: Run) -> str:
     if run.model_seconds:
         parts.append(f"{run.model_seconds:,.1f} s")
     return ", ".join(parts)
+
+
+def _curve_cells(curve: Curve) -> list[str]:
+    so_far = [point for point in curve.points if point.step <= curve.kept]
+    losses = ([p.loss for p in so_far], [p.held_out_loss for p in so_far])
+    known = ([loss for loss in some if loss is not None] for some in losses)
+    spans = (f"{some[0]:.4f} to {some[-1]:.4f}" if some else "-" for some in known)
+    return [f"{curve.kept} of {curve.points[-1].step}", *spans]
 
 
 def _difference_cells(found: Difference) -> list[str]:
@@ -182,8 +209,14 @@ def _model_cells(row: Row) -> dict[str, str]:
         "size": f"{size / 1e9:.0f}B" if size >= 1e9 else f"{size / 1e6:.0f}M" if size else "",
         "focus": " ".join([row.get("focus") or "", *row.get("languages", [])]),
         "counterpart": row.get("counterpart") or "",
-        "source": row.get("source") or row["description"],
+        "source": _origin(row),
     }
+
+
+def _origin(row: Row) -> str:
+    for made in row.get("adaptations", [])[-1:]:
+        return f"{made['parent']} after {made['recipe']} on {made['task']}"
+    return str(row.get("source") or row["description"])
 
 
 def _run_cells(row: Row) -> dict[str, str]:

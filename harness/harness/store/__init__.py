@@ -2,11 +2,12 @@
 
 import logging
 from collections.abc import Collection, Sequence
+from pathlib import Path
 
 from filelock import FileLock
 
 from harness.errors import UserError, some_of, unknown
-from harness.folders import results_folder
+from harness.folders import reference_folder, results_folder
 from harness.record import Result, Run
 from harness.store import database, files
 
@@ -22,13 +23,7 @@ class Store:
 
     def check_writable(self) -> None:
         """Fail now, and not after hours of work."""
-        try:
-            files.check_writable(self._runs)
-        except OSError as error:
-            raise UserError(
-                f"Cannot write to {self._runs}: {error.strerror}. "
-                "Set HARNESS_RESULTS to another folder."
-            ) from error
+        files.check_writable(self._runs)
 
     def add(self, run: Run, results: Sequence[Result]) -> Run:
         """Store `run`, or return the identical one that is already there."""
@@ -50,11 +45,19 @@ class Store:
         """The runs, and a line for each file that is skipped. It takes no lock."""
         return files.read_runs(self._runs)
 
+    def reference_runs(self) -> list[Run]:
+        """Those that ship with the project, less any that the user has made too."""
+        runs, _ = files.read_runs(reference_folder())
+        return [run for run in runs if not self.owns(run)]
+
+    def owns(self, run: Run) -> bool:
+        return files.path_of(self._runs, run.id).exists()
+
     def find(self, *references: Run | str) -> list[Run]:
-        """A run for each reference. Where one fits several, the others' benchmark decides."""
+        """A run for each. Where one fits several, the others' benchmark decides, then ownership."""
         if all(isinstance(reference, Run) for reference in references):
             return [reference for reference in references if isinstance(reference, Run)]
-        runs = self.runs()
+        runs = self.runs() + self.reference_runs()
         if not runs:
             raise UserError(f"There are no runs in {self.folder}. Make one with `harness run`.")
         names = [
@@ -62,19 +65,25 @@ class Store:
         ]
         matches = [_matching(name, runs) for name in names]
         shared = set.intersection(*({run.benchmark for run in some} for some in matches))
+        fitting = [[run for run in some if run.benchmark in shared] or some for some in matches]
+        own = [list(filter(self.owns, some)) for some in fitting]
+        ours = {run.benchmark for some in own for run in some}
         return [
-            _only(name, [run for run in some if run.benchmark in shared] or some)
-            for name, some in zip(names, matches, strict=True)
+            _only(name, its_own or [run for run in some if run.benchmark in ours] or some)
+            for name, its_own, some in zip(names, own, fitting, strict=True)
         ]
 
     def results(self, run: Run, groups: Collection[str] | None = None) -> list[Result]:
-        return files.read_results(files.path_of(self._runs, run.id), groups)
+        return files.read_results(self._path(run), groups)
 
     def tallies(self, run: Run) -> files.Tallies:
-        return files.read_tallies(files.path_of(self._runs, run.id))
+        return files.read_tallies(self._path(run))
 
     def outputs(self, run: Run) -> dict[str, str]:
-        return files.read_outputs(files.path_of(self._runs, run.id))
+        return files.read_outputs(self._path(run))
+
+    def _path(self, run: Run) -> Path:
+        return files.path_of(self._runs if run.has_text else reference_folder(), run.id)
 
 
 def _matching(name: str, runs: Sequence[Run]) -> list[Run]:

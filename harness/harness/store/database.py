@@ -80,7 +80,8 @@ def _take_in(path: Path, runs: Sequence[Run], results_of: Callable[[Run], list[R
 
 def _insert(connection: duckdb.DuckDBPyConnection, run: Run, examples: pa.Table) -> None:
     fields = run.model_dump(
-        mode="json", exclude={"id", "metrics", "invocation", "data_settings", "selection"}
+        mode="json",
+        exclude={"id", "metrics", "invocation", "data_settings", "selection", "has_text"},
     )
     row = {
         name: to_json(value) if isinstance(value, dict) else value for name, value in fields.items()

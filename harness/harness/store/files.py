@@ -50,8 +50,13 @@ def path_of(folder: Path, run_id: str) -> Path:
 
 
 def check_writable(folder: Path) -> None:
-    folder.mkdir(parents=True, exist_ok=True)
-    tempfile.TemporaryFile(dir=folder).close()
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        raise UserError(
+            f"Cannot write to {folder}: {error.strerror}. Set HARNESS_RESULTS to another folder."
+        ) from error
 
 
 def write_once(folder: Path, run: Run, results: Sequence[Result]) -> Run:

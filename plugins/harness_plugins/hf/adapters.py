@@ -1,5 +1,6 @@
 """PEFT adapters: finding their base, and putting them on it."""
 
+import json
 from pathlib import Path
 from typing import Any
 
@@ -7,6 +8,7 @@ from harness import UserError, read_json, some_of
 from harness_plugins.local.checkpoint import Checkpoint, locate
 
 CONFIG = "adapter_config.json"
+BASE = "base.json"
 WEIGHTS = ("adapter_model.safetensors", "adapter_model.bin")
 
 
@@ -14,7 +16,7 @@ def base_and_adapter(target: str, revision: str | None) -> tuple[Checkpoint, Che
     checkpoint = locate(target, revision)
     if not checkpoint.has(CONFIG):
         return checkpoint, None
-    settings = _settings(checkpoint)
+    settings = settings_of(checkpoint)
     try:
         base = locate(str(settings.get("base_model_name_or_path")), settings.get("revision"))
     except UserError as error:
@@ -25,7 +27,11 @@ def base_and_adapter(target: str, revision: str | None) -> tuple[Checkpoint, Che
 def adapter_for(base: Checkpoint, target: str) -> Checkpoint:
     """Refuses the adapter of another base: one of the same shape would load without complaint."""
     adapter = locate(target)
-    named = str(_settings(adapter).get("base_model_name_or_path"))
+    named = str(settings_of(adapter).get("base_model_name_or_path"))
+    if adapter.has(BASE) and base.commit is None:
+        if read_json(adapter.folder / BASE)["fingerprint"] != base.fingerprint:
+            raise UserError(f"{target} was trained on other files than those in {base.name}.")
+        return adapter
     if Path(named).is_dir() and base.commit is None:
         same = locate(named).fingerprint == base.fingerprint
     else:
@@ -38,9 +44,16 @@ def adapter_for(base: Checkpoint, target: str) -> Checkpoint:
     return adapter
 
 
+def note_base(base: Checkpoint, adapter: Path) -> None:
+    """A folder, unlike a commit, can be moved or overwritten."""
+    if base.commit is None:
+        note = json.dumps({"format": 1, "fingerprint": base.fingerprint})
+        (adapter / BASE).write_text(note, encoding="utf-8")
+
+
 def treats_tokens_apart(adapter: Checkpoint) -> bool:
     """Whether it changes each token's numbers without regard to those beside it."""
-    settings = _settings(adapter)
+    settings = settings_of(adapter)
     return settings.get("peft_type") in ("LORA", "IA3", "LOHA", "LOKR") and not any(
         map(settings.get, ("alora_invocation_tokens", "arrow_config", "layer_replication"))
     )
@@ -48,7 +61,7 @@ def treats_tokens_apart(adapter: Checkpoint) -> bool:
 
 def only_calls_its_base(adapter: Checkpoint) -> bool:
     """Other adapters read the weights of the layers that they wrap."""
-    settings = _settings(adapter)
+    settings = settings_of(adapter)
     return settings.get("peft_type") == "LORA" and not any(
         map(settings.get, ("use_dora", "target_parameters", "trainable_token_indices"))
     )
@@ -78,7 +91,7 @@ def apply(model: Any, adapter: Checkpoint) -> Any:
     return adapted.get_base_model()
 
 
-def _settings(adapter: Checkpoint) -> dict[str, Any]:
+def settings_of(adapter: Checkpoint) -> dict[str, Any]:
     settings = read_json(adapter.folder / CONFIG) if adapter.has(CONFIG) else None
     if not isinstance(settings, dict):
         raise UserError(f"{adapter.name} is not an adapter: it has no sound {CONFIG}.")

@@ -27,6 +27,8 @@ class TransformersBackend(Backend):
     def __init__(self, target: str, options: TransformersOptions) -> None:
         super().__init__(target, options)
         base, adapter = base_and_adapter(target, options.revision)
+        if options.adapter:
+            adapter = adapter_for(base, options.adapter)
         blueprint = Blueprint(base, adapter, self.quantize)
         if blueprint.quantization and blueprint.quantization.is_bitsandbytes:
             self.libraries += ("bitsandbytes",)

@@ -5,10 +5,12 @@ from typing import Any
 import torch
 import transformers
 from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForSeq2SeqLM, AutoTokenizer
+from transformers.pytorch_utils import Conv1D
 
 from harness import UserError, read_json
-from harness_plugins.hf.quantization import Quantization, quantizable_parameters, saved_quantization
+from harness_plugins.hf.quantization import Quantization, linear_layers, saved_quantization
 from harness_plugins.local.checkpoint import Checkpoint
+from harness_plugins.local.window import context_size
 
 TOKENIZER_FILES = ("tokenizer.json", "tokenizer.model", "spiece.model", "vocab.json", "source.spm")
 _AUTO_CLASS: dict[bool, Any] = {True: AutoModelForSeq2SeqLM, False: AutoModelForCausalLM}
@@ -45,7 +47,18 @@ class Blueprint:
         with base.reading(), torch.device("meta"):
             empty = self.auto_class.from_config(self.config, trust_remote_code=False)
         self.parameters: int = empty.num_parameters()
-        self._quantizable = quantizable_parameters(empty)
+        layers = linear_layers(empty)
+        self._quantizable = sum(layer.weight.numel() for layer in layers)
+        self.linear_sides: int = sum(sum(layer.weight.shape) for layer in layers)
+        self.has_transposed_weights = any(isinstance(layer, Conv1D) for layer in layers)
+
+    def context(self, asked: int | None) -> int:
+        text = self.config.get_text_config()
+        limit = getattr(text, "max_position_embeddings", None) or getattr(text, "max_seq_len", None)
+        # A tokenizer without a limit reports 1e30.
+        trained_with = self.tokenizer.model_max_length
+        usual = int(trained_with) if not limit and trained_with < 10**7 else None
+        return context_size(self.base.name, asked or usual, limit)
 
     def bytes_in(self, dtype: torch.dtype) -> int:
         """What the weights take in memory, with those that are not quantised in `dtype`."""

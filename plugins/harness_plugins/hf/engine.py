@@ -14,7 +14,7 @@ from harness_plugins.hf.plain.answering import PlainPath
 from harness_plugins.hf.quantization import INT8
 from harness_plugins.hf.vocabulary import TransformersVocabulary
 from harness_plugins.local.tokens import Ids, Tokens
-from harness_plugins.local.window import Window, context_size
+from harness_plugins.local.window import Window
 
 MAX_ROWS = 256
 
@@ -32,13 +32,13 @@ class Engine:
         self._blueprint = blueprint
         self._options = options
         self._name = blueprint.base.name
-        self._config = blueprint.config.get_text_config()
         self._placement = hardware.place(
             self._name, blueprint.bytes_in, blueprint.config.dtype, options.device, options.dtype
         )
         self.tokens = Tokens(TransformersVocabulary(blueprint), options)
+        context = blueprint.context(options.context)
         self.window = Window(
-            self._name, self._context(), self.tokens, options.reasoning_tokens, blueprint.is_seq2seq
+            self._name, context, self.tokens, options.reasoning_tokens, blueprint.is_seq2seq
         )
         # LLM.int8 picks its outliers across a pass, which moves a log-probability by nats.
         self._is_int8 = bool(blueprint.quantization and blueprint.quantization.name == INT8.name)
@@ -109,12 +109,3 @@ class Engine:
     def _by_path(self, sizes: Mapping[T, int]) -> tuple[list[T], list[T]]:
         packed = [item for item, size in sizes.items() if size <= self._longest_packed]
         return packed, [item for item, size in sizes.items() if size > self._longest_packed]
-
-    def _context(self) -> int:
-        limit = getattr(self._config, "max_position_embeddings", None) or getattr(
-            self._config, "max_seq_len", None
-        )
-        # A tokenizer without a limit reports 1e30.
-        trained_with = self._blueprint.tokenizer.model_max_length
-        usual = int(trained_with) if not limit and trained_with < 10**7 else None
-        return context_size(self._name, self._options.context or usual, limit)

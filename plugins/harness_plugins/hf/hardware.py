@@ -30,7 +30,7 @@ class Placement:
     @property
     def batch_bytes(self) -> int:
         """For all that answering holds beside the weights. A CPU gains little from more."""
-        spare = (_total_memory(self.device) - self.weight_bytes) // 2
+        spare = (total_memory(self.device) - self.weight_bytes) // 2
         enough = max(CPU_BATCH_BYTES, self.weight_bytes // 2)
         return min(spare, enough) if self.device.type == "cpu" else spare
 
@@ -62,7 +62,7 @@ def place(
     # One GPU is faster than several, even if that takes half precision.
     devices = [torch.device("cuda:0"), ALL_GPUS] if chosen == ALL_GPUS else [chosen]
     for device, dtype in product(devices, dtypes):
-        weight_bytes, total = bytes_in(dtype), _total_memory(device)
+        weight_bytes, total = bytes_in(dtype), total_memory(device)
         needed = 1.1 * weight_bytes + 0.5 * GB
         # The wider format must leave room for everything else that the machine does.
         if needed <= (total if dtype == dtypes[-1] else 0.7 * total):
@@ -122,7 +122,7 @@ def _gpus(device: torch.device) -> list[int]:
     return list(range(torch.cuda.device_count())) if device.index is None else [device.index]
 
 
-def _total_memory(device: torch.device) -> int:
+def total_memory(device: torch.device) -> int:
     if device.type == "cuda":
         return sum(torch.cuda.get_device_properties(gpu).total_memory for gpu in _gpus(device))
     if device.type == "mps":

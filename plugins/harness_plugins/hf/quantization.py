@@ -29,13 +29,17 @@ class Quantization:
         if self.is_bitsandbytes and not find_spec("bitsandbytes"):
             raise not_installed(model_name, "bitsandbytes", "vernacular-harness[quantized]")
 
-    def loading_arguments(self, dtype: torch.dtype) -> dict[str, Any]:
+    def loading_arguments(self, dtype: torch.dtype, *, sharded: bool) -> dict[str, Any]:
         if self.is_saved:
             return {}
         if self == INT8:
             return {"quantization_config": BitsAndBytesConfig(load_in_8bit=True)}
         four_bits = BitsAndBytesConfig(
-            load_in_4bit=True, bnb_4bit_quant_type=self.name, bnb_4bit_compute_dtype=dtype
+            load_in_4bit=True,
+            bnb_4bit_quant_type=self.name,
+            bnb_4bit_compute_dtype=dtype,
+            # FSDP shards only what looks like the other weights.
+            bnb_4bit_quant_storage=dtype if sharded else torch.uint8,
         )
         return {"quantization_config": four_bits}
 
@@ -56,10 +60,11 @@ def saved_quantization(config: Any) -> Quantization | None:
     return Quantization(str(saved.get("quant_method")), bits, is_bitsandbytes=False, is_saved=True)
 
 
-def quantizable_parameters(model: Any) -> int:
+def linear_layers(model: Any) -> list[Any]:
+    """Those that are quantised, and that LoRA adapts."""
     output = model.get_output_embeddings()
     linear = (m for m in model.modules() if isinstance(m, torch.nn.Linear | Conv1D))
-    return sum(module.weight.numel() for module in linear if module is not output)
+    return [module for module in linear if module is not output]
 
 
 def import_bitsandbytes() -> None:

@@ -17,7 +17,8 @@ from harness_plugins.local.checkpoint import Checkpoint
 from harness_plugins.local.files import check_free_disk
 
 
-def load(blueprint: Blueprint, placement: Placement) -> Any:
+def load(blueprint: Blueprint, placement: Placement, *, sharded: bool = False) -> Any:
+    """FSDP places a `sharded` model itself."""
     base, adapter = blueprint.base, blueprint.adapter
     placement.check_free_memory(base.name)
     if not base.has_weights():
@@ -25,9 +26,10 @@ def load(blueprint: Blueprint, placement: Placement) -> Any:
     if placement.device.type == "cpu":
         # What a loading thread allocated is not reused once `linear.speed_up` has replaced it.
         os.environ.setdefault("HF_DEACTIVATE_ASYNC_LOAD", "1")
-    how: dict[str, Any] = {"dtype": placement.dtype, "device_map": placement.device_map}
+    device_map = None if sharded else placement.device_map
+    how: dict[str, Any] = {"dtype": placement.dtype, "device_map": device_map}
     if blueprint.quantization:
-        how |= blueprint.quantization.loading_arguments(placement.dtype)
+        how |= blueprint.quantization.loading_arguments(placement.dtype, sharded=sharded)
     if blueprint.quantization or adapter:
         quantization.import_bitsandbytes()  # Before transformers or peft does.
     model = from_checkpoint(blueprint.auto_class, base, **how)
@@ -43,7 +45,7 @@ def from_checkpoint(
     auto_class: Any, checkpoint: Checkpoint, *, unused: str | None = None, **how: Any
 ) -> Any:
     """Only a part that the caller names as `unused` may be left with random weights."""
-    with checkpoint.reading(), _quietly():
+    with checkpoint.reading(), quietly():
         model, report = auto_class.from_pretrained(
             checkpoint.name,
             revision=checkpoint.commit,
@@ -60,7 +62,7 @@ def from_checkpoint(
 
 
 @contextmanager
-def _quietly() -> Iterator[None]:
+def quietly() -> Iterator[None]:
     """Without transformers' load report and bar. A download keeps its bar on a terminal."""
     # Else transformers asks the hub to convert an old checkpoint, in the user's name.
     os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "1")

@@ -31,7 +31,8 @@ class Tokens:
             raise UserError(f"model.chat is true, but {vocabulary.name} has no chat template.")
         # One prompt is often followed by each of several labels.
         self._of_question = lru_cache(maxsize=1)(self.of_prompt)
-        self.end_ids = vocabulary.end_ids | self._end_of_turn()
+        self.end_of_turn = self._end_of_turn()
+        self.end_ids = vocabulary.end_ids | {id for id in [self.end_of_turn] if id is not None}
         # Some templates open the model's reasoning for it.
         opens = self.render(Generate("?")).rstrip().endswith(REASONING_START)
         self._opening = REASONING_START if opens else ""
@@ -71,6 +72,18 @@ class Tokens:
         if by_count or shared == len(prompt):
             return Scored(prompt, whole[len(prompt) :])
         return Scored(whole[:shared] or self._start, whole[shared:])
+
+    def of_answer(self, request: Request, answer: str) -> Scored:
+        """The prompt as it will be asked, and the tokens that the model should write or score."""
+        if isinstance(request, LogProbability):
+            return self.of_scored(request)
+        space = "" if request.prompt[-1:].isspace() else " "
+        whole = LogProbability(
+            request.prompt, request.history, verbatim=request.verbatim, continuation=space + answer
+        )
+        prompt, scored = self.of_prompt(request), self.of_scored(whole)
+        # No model can write a token that began in its prompt.
+        return scored if scored.context == prompt else Scored(prompt, self._plain(answer))
 
     def decode(self, ids: Sequence[int], *, verbatim: bool = False) -> str:
         text = self._vocabulary.decode(list(ids), control_tokens=not verbatim)
@@ -113,14 +126,13 @@ class Tokens:
         ids = compact(encoded)
         return self._start + ids if self._vocabulary.adds_start and ids[:1] != self._start else ids
 
-    def _end_of_turn(self) -> set[int]:
+    def _end_of_turn(self) -> int | None:
         """Many checkpoints name this token nowhere but in the template."""
         if not self.is_chat:
-            return set()
+            return None
         answered = self._chat(Request("?"), "§")._replace(closed=True)
         exchange = _templated(self._vocabulary.render_chat, answered)
-        token = self._vocabulary.control_token_starting(exchange.rpartition("§")[2].strip())
-        return set() if token is None else {token}
+        return self._vocabulary.control_token_starting(exchange.rpartition("§")[2].strip())
 
 
 def _templated(apply: Callable[[Chat], T], chat: Chat) -> T:

@@ -63,8 +63,11 @@ class Window:
             pieces.append(Scored(ids[max(0, end - self.size - 1) : start], ids[start:end]))
         return pieces or [Scored(scored.context[-self.size :], scored.continuation)]
 
+    def fits(self, prompt: int, answer: int) -> bool:
+        return self._spare(prompt, answer) >= 0
+
     def _check(self, prompt: int, answer: int) -> None:
-        if self._spare(prompt, answer) < 0:
+        if not self.fits(prompt, answer):
             raise UserError(
                 f"A prompt of {prompt} tokens and an answer of up to {answer} do not fit "
                 f"the context of {self.name}, which is {self.size} tokens."

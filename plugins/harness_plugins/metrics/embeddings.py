@@ -10,10 +10,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from transformers import MODEL_FOR_MASKED_LM_MAPPING, AutoConfig, AutoModel, AutoTokenizer
+from transformers import AutoModel
 
 from harness import UserError
 from harness_plugins.hf import linear
+from harness_plugins.hf.encoders import open_encoder
 from harness_plugins.hf.hardware import find_device
 from harness_plugins.hf.padding import padded
 from harness_plugins.hf.weights import from_checkpoint
@@ -34,12 +35,7 @@ class Embedder:
     def __init__(self, checkpoint: Checkpoint, layer: int) -> None:
         self._checkpoint, model = checkpoint, checkpoint.name
         self.fingerprint = checkpoint.fingerprint
-        with self._checkpoint.reading():
-            folder = self._checkpoint.folder
-            self._config: Any = AutoConfig.from_pretrained(folder, trust_remote_code=False)
-            self._tokenizer: Any = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
-        if type(self._config) not in MODEL_FOR_MASKED_LM_MAPPING or self._config.is_encoder_decoder:
-            raise UserError(f"bertscore.model must be an encoder such as BERT, and {model} is not.")
+        self._config, self._tokenizer = open_encoder(checkpoint, "bertscore.model")
         if layer > (layers := self._config.num_hidden_layers):
             raise UserError(f"bertscore.layer is {layer}, but {model} has {layers} layers.")
         self._config.num_hidden_layers = layer

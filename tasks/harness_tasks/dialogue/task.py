@@ -19,6 +19,7 @@ from harness import (
 )
 from harness_tasks.dialogue.metric import Style
 from harness_tasks.dialogue.questions import QUESTIONS
+from harness_tasks.fredsum.data import Debates
 
 INSTRUCTION = (
     "Voici le début d'une prise de parole ou d'une conversation. Écris la suite en français parlé, "
@@ -46,6 +47,9 @@ class Dialogue(Task[str, Style, str]):
         rows = [row for _, row in read_json_lines(Path(__file__).with_name("openings.jsonl"))]
         step = EVERY_FOR_THE_SAMPLE if self.split == "sample" else 1
         return [Example(row["id"], row["text"], row["style"], row["id"]) for row in rows[::step]]
+
+    def training_corpus(self) -> str | Path:
+        return Debates("sample").folder / "transcript" if self.split == "sample" else "fredsum"
 
     def solve(self, opening: str, toolkit: Toolkit) -> Steps[Prediction[str]]:
         instruct = self.options.instruct

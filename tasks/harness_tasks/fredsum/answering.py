@@ -4,7 +4,7 @@ import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Literal
+from typing import Literal, Self
 
 from pydantic import PositiveInt
 
@@ -12,6 +12,7 @@ from harness import (
     Example,
     Explanation,
     Generate,
+    Json,
     Piece,
     Prediction,
     Steps,
@@ -77,6 +78,18 @@ class Answering(FredSum[Asked, Answer]):
             )
             for id, asked in self._questions.items()
         ]
+
+    def for_training(self) -> Self:
+        """By default with the oracle's context, so that each answer is in its prompt."""
+        training = super().for_training()
+        has_communities = (training.debates.folder / "community").is_dir()
+        if has_communities and "context" not in self.options.model_fields_set:
+            training.options = training.options.model_copy(update={"context": "communities"})
+        return training
+
+    def trained_settings(self) -> dict[str, Json]:
+        kept = super().trained_settings()
+        return {k: v for k, v in kept.items() if k != "context" or v in ("bm25", "hybrid", "head")}
 
     def can_solve(self, example: Example[Asked, Answer]) -> bool:
         return not self._is_oracle or bool(self._evidence[self._questions[example.id].part].behind)

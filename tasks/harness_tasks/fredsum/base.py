@@ -1,12 +1,14 @@
 """What both tasks share: their splits, data and options."""
 
+from collections.abc import Sequence
 from functools import cached_property
-from typing import ClassVar, Generic, TypeVar
+from pathlib import Path
+from typing import ClassVar, Generic, Self, TypeVar
 
 from pydantic import PositiveInt
 
 import harness
-from harness import SimilarityMetric, Task, Toolkit, UserError, UserPath
+from harness import Example, Json, SimilarityMetric, Task, Toolkit, UserError, UserPath
 from harness_tasks.fredsum.data import Debates
 
 Input = TypeVar("Input")
@@ -17,11 +19,12 @@ class FredSumOptions(harness.Options):
     transcript_tokens: PositiveInt | None = None
     answer_tokens: PositiveInt = 512
     data: UserPath | None = None
+    train_data: UserPath | None = None
 
 
 class FredSum(Task[Input, Gold, str], Generic[Input, Gold]):
     options: FredSumOptions
-    prompt_options = ("context", "transcript_tokens", "answer_tokens")
+    prompt_options = ("context", "transcript_tokens", "answer_tokens", "train_data")
     language = "fr"
     splits = ("test", "train", "sample", "custom")
     metrics: ClassVar[tuple[str, ...]] = ("rouge", "bertscore")
@@ -33,6 +36,25 @@ class FredSum(Task[Input, Gold, str], Generic[Input, Gold]):
             raise UserError(
                 "--set data=FOLDER and the custom split go together. Leave out --split."
             )
+
+    def training_examples(self) -> Sequence[Example[Input, Gold]]:
+        training = self.for_training()
+        return list(filter(training.can_solve, training.examples()))
+
+    def for_training(self) -> Self:
+        """The sample has no training split, so it trains on itself."""
+        own = self.options.train_data
+        if self.options.data not in (None, own):
+            raise UserError("data=FOLDER is for scoring. To train on it, set train_data=FOLDER.")
+        split = "custom" if own else "sample" if self.split == "sample" else "train"
+        return type(self)(self.options.model_copy(update={"data": own}), split)
+
+    def trained_settings(self) -> dict[str, Json]:
+        return {k: v for k, v in super().trained_settings().items() if k != "train_data"}
+
+    def training_corpus(self) -> str | Path:
+        training = self.for_training()
+        return "fredsum" if training.split == "train" else training.debates.folder / "transcript"
 
     @cached_property
     def debates(self) -> Debates:

@@ -4,7 +4,7 @@ import html
 import re
 from pathlib import Path
 
-from harness import DataSet, UserError, files_by_stem, read_json, read_text
+from harness import DataSet, Example, UserError, files_by_stem, read_json, read_text
 from harness_tasks.fredsum import transcript
 from harness_tasks.fredsum.transcript import Sentence
 
@@ -71,6 +71,14 @@ class Debates:
                         f"{path} is not in the format of FREDSum's communities."
                     ) from None
         return found
+
+
+def training_transcripts() -> list[Example[str, None]]:
+    debates = Debates("train")
+    return [
+        Example(part, transcript.render_all(debates.transcript(part)), None, debate_of(part))
+        for part in debates.parts
+    ]
 
 
 def debate_of(part: str) -> str:

@@ -4,14 +4,16 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Literal
+from typing import ClassVar, Literal
 
 from harness import (
     Example,
     Explanation,
     Generate,
+    Json,
     Piece,
     Prediction,
+    Request,
     Steps,
     Toolkit,
     files_by_stem,
@@ -42,6 +44,8 @@ class Summary(FredSum[Transcript, list[str]]):
     Options = SummaryOptions
     options: SummaryOptions
     stages = tuple(STAGES)
+    # No reference says what the summary of a chunk should be.
+    training_defaults: ClassVar[Mapping[str, Json]] = {"context": "select"}
     count_names = ("chunks", "sentences_dropped")
     input_type, gold_type = tuple[Sentence, ...], list[str]
 
@@ -66,6 +70,9 @@ class Summary(FredSum[Transcript, list[str]]):
         [reply] = yield [slot.request(render(transcript, chosen))]
         dropped = len(transcript) - len(chosen)
         return Prediction(reply.text, {"truncated": dropped > 0, "sentences_dropped": dropped})
+
+    def right_answer(self, example: SummaryExample, request: Request) -> str | None:
+        return example.gold[0] if request.stage == "summary" else None
 
     def read_predictions(self, folder: Path) -> tuple[Mapping[str, str], list[Path]]:
         files, parts = files_by_stem(folder, ".txt"), set(self.debates.parts)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from harness import Exchange, Generate
+from harness import Exchange, Generate, Request
 from harness_tasks.germeval.annotations import CUE, Sentence, Span
 from harness_tasks.germeval.answers import write_cues, write_roles
 from harness_tasks.germeval.data import WINDOW, SentenceExample
@@ -45,11 +45,20 @@ class Prompts:
                 self._role_question(passage, cue, first=not history),
                 (*history, self._cue_exchange(sentence, cues, first=not history)),
                 stage="roles",
+                about=(cue, passage),
                 # Enough to name every role and copy the whole passage, at two letters a token.
                 max_tokens=80 + len(passage.text) // 2,
                 stop=self._next_question,
             )
             yield request, passage
+
+    def right_answer(self, example: SentenceExample, request: Request) -> str | None:
+        if request.stage == "cues":
+            return write_cues(_cues_of(example), Passage(example.input))
+        # A word that occurs twice can be read back as a cue that the gold does not have.
+        cue, passage = request.about
+        right = (spans for spans in example.gold if spans[CUE] == cue)
+        return next((write_roles(spans, passage, self._wording) for spans in right), None)
 
     def _both_exchanges(self, shot: SentenceExample, first: bool) -> list[Exchange]:
         passage, annotation = Passage(shot.input, WINDOW), shot.gold[0]

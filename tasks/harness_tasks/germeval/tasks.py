@@ -4,12 +4,22 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import ClassVar, Literal
+from typing import ClassVar, Literal, Self
 
 from pydantic import NonNegativeInt
 
 import harness
-from harness import Explanation, Json, Prediction, Steps, Task, Toolkit, UserError, UserPath
+from harness import (
+    Explanation,
+    Json,
+    Prediction,
+    Request,
+    Steps,
+    Task,
+    Toolkit,
+    UserError,
+    UserPath,
+)
 from harness_tasks.germeval import data, files, marking, repairs
 from harness_tasks.germeval.annotations import (
     CUE,
@@ -25,6 +35,7 @@ from harness_tasks.germeval.data import Predicted, SentenceExample
 from harness_tasks.germeval.prompts import Prompts
 from harness_tasks.germeval.shots import Shots
 from harness_tasks.germeval.solver import Solver
+from harness_tasks.germeval.tagging import SpanTagging
 from harness_tasks.germeval.wording import WORDINGS
 
 
@@ -44,6 +55,9 @@ class GermEval(Task[Sentence, list[Annotation], list[Annotation]]):
     splits: ClassVar[tuple[str, ...]] = ("dev", "test", "train", "sample", "custom")
     metrics: ClassVar[tuple[str, ...]] = ("attribution",)
     stages = ("cues", "roles")
+    own_stages: ClassVar[tuple[str, ...]] = stages
+    family = "germeval"
+    training_defaults: ClassVar[Mapping[str, Json]] = {"shots": 0}
     count_names = repairs.COUNT_NAMES
     input_type = Sentence
     gold_type = output_type = list[Annotation]
@@ -59,7 +73,24 @@ class GermEval(Task[Sentence, list[Annotation], list[Annotation]]):
         return self._examples
 
     def training_examples(self) -> Sequence[SentenceExample]:
-        return data.read_examples(self.options.train_data or data.training_folder(self.split))
+        return self._training
+
+    def for_training(self) -> Self:
+        if self.options.data:
+            raise UserError("data=FOLDER is for scoring. To train on it, set train_data=FOLDER.")
+        labels = _labels_in(self._training)
+        if not labels or (labels == {CUE} and "roles" in self.own_stages):
+            raise UserError(f"The training speeches have no gold {'roles' if labels else 'cues'}.")
+        return self
+
+    def right_answer(self, example: SentenceExample, request: Request) -> str | None:
+        return self._prompts.right_answer(example, request)
+
+    def essence(self, sentence: Sentence) -> Sentence:
+        return replace(sentence, given_cues=None)
+
+    def tagging(self) -> SpanTagging:
+        return SpanTagging(self.own_stages)
 
     def read_output(self, example: SentenceExample, written: Json) -> list[Annotation]:
         output = super().read_output(example, written)
@@ -86,7 +117,7 @@ class GermEval(Task[Sentence, list[Annotation], list[Annotation]]):
     def _examples(self) -> list[SentenceExample]:
         folder = self.options.data or data.split_folder(self.split)
         examples = data.read_examples(folder)
-        labels = {label for example in examples for spans in example.gold for label in spans}
+        labels = _labels_in(examples)
         if not labels:
             raise UserError(f"The speeches in {folder} have no gold annotations to score against.")
         if labels == {CUE} and not isinstance(self, Cues):
@@ -95,6 +126,14 @@ class GermEval(Task[Sentence, list[Annotation], list[Annotation]]):
                 "Use --task germeval_cues, or --set data=FOLDER for speeches that have roles."
             )
         return examples
+
+    @cached_property
+    def _training(self) -> list[SentenceExample]:
+        return data.read_examples(self.options.train_data or data.training_folder(self.split))
+
+    @cached_property
+    def _prompts(self) -> Prompts:
+        return Prompts(WORDINGS[self.options.prompt_language])
 
     @cached_property
     def _speeches(self) -> Mapping[str, Tokens]:
@@ -106,9 +145,7 @@ class GermEval(Task[Sentence, list[Annotation], list[Annotation]]):
         return Shots(training, self.options.shots, self.options.seed)
 
     def _solver(self, sentence: Sentence, toolkit: Toolkit) -> Solver:
-        return Solver(
-            sentence, Prompts(WORDINGS[self.options.prompt_language]), self._shots, toolkit.fits
-        )
+        return Solver(sentence, self._prompts, self._shots, toolkit.fits)
 
 
 class Full(GermEval):
@@ -123,12 +160,13 @@ class Full(GermEval):
 
 class Roles(GermEval):
     headline = "role_f1"
+    own_stages = ("roles",)
 
     def examples(self) -> Sequence[SentenceExample]:
-        return [
-            replace(e, input=replace(e.input, given_cues=tuple(spans[CUE] for spans in e.gold)))
-            for e in self._examples
-        ]
+        return list(map(_with_cues_given, self._examples))
+
+    def training_examples(self) -> Sequence[SentenceExample]:
+        return list(map(_with_cues_given, self._training))
 
     def solve(self, sentence: Sentence, toolkit: Toolkit) -> Steps[Predicted]:
         solver = self._solver(sentence, toolkit)
@@ -140,6 +178,7 @@ class Cues(GermEval):
     splits = ("test", "dev", "train", "sample", "custom")
     metrics = ("cues",)
     headline = "cue_f1"
+    own_stages = ("cues",)
 
     def examples(self) -> Sequence[SentenceExample]:
         return [replace(e, gold=cues_only(e.gold)) for e in self._examples]
@@ -153,3 +192,12 @@ class Cues(GermEval):
         self, examples: Sequence[SentenceExample], predictions: Sequence[Predicted]
     ) -> list[Explanation]:
         return marking.explain(examples, [cues_only(p.output) for p in predictions])
+
+
+def _labels_in(examples: Sequence[SentenceExample]) -> set[str]:
+    return {label for example in examples for spans in example.gold for label in spans}
+
+
+def _with_cues_given(example: SentenceExample) -> SentenceExample:
+    cues = tuple(spans[CUE] for spans in example.gold)
+    return replace(example, input=replace(example.input, given_cues=cues))

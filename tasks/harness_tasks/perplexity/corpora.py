@@ -1,20 +1,16 @@
-"""The built-in corpora and users' own text, each as documents by name."""
+"""The built-in corpora, each as documents by name."""
 
-import logging
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from pathlib import Path
 from typing import NamedTuple
 
-from harness import DataSet, UserError, files_by_stem, read_json_lines, read_text, some_of
+from harness import DataSet, Example, read_text
 from harness_tasks.fredsum.data import Debates
 from harness_tasks.fredsum.transcript import render_all
 from harness_tasks.germeval.data import split_folder
 from harness_tasks.germeval.files import read_speeches
-
-MAX_BYTES = 100_000_000
 
 NTREX = DataSet(
     name="ntrex",
@@ -42,8 +38,7 @@ RHAPSODIE = DataSet(
     files=("fr_rhapsodie-ud-test.conllu",),
     digest="5e79309851af640e8f3c9827b39148703a7c445dfd9d7b3e925c7ebd402865f5",
 )
-
-log = logging.getLogger("harness")
+SPOKEN = (PARIS_STORIES, RHAPSODIE)
 
 Documents = dict[str, str]
 
@@ -77,12 +72,30 @@ def _news(file: str) -> Documents:
 
 
 def _recordings() -> Documents:
-    sentences = []
-    for treebank in (PARIS_STORIES, RHAPSODIE):
+    return _joined((recording, text) for recording, _, text in _spoken_sentences(SPOKEN))
+
+
+def spoken_transcripts(treebanks: Iterable[DataSet] = SPOKEN) -> list[Example[str, None]]:
+    """A sentence without a speaker goes on with the turn before it."""
+    turns = []
+    speakers: dict[str, str] = {}
+    for recording, speaker, text in _spoken_sentences(treebanks):
+        speakers[recording] = speaker or speakers.get(recording, "L0")
+        turns.append((recording, f"[{speakers[recording]}:] {text}"))
+    return [Example(name, text, None, name) for name, text in _joined(turns).items()]
+
+
+paris_stories_transcripts = partial(spoken_transcripts, [PARIS_STORIES])
+rhapsodie_transcripts = partial(spoken_transcripts, [RHAPSODIE])
+
+
+def _spoken_sentences(treebanks: Iterable[DataSet]) -> Iterator[tuple[str, str, str]]:
+    """Each with its recording and its speaker."""
+    for treebank in treebanks:
         for block in read_text(treebank.folder() / treebank.files[0]).strip().split("\n\n"):
-            notes = dict(re.findall(r"(?m)^# (sent_id|text) = (.*)$", block))
-            sentences.append((re.sub(r"[-_]+\d+[a-z]*$", "", notes["sent_id"]), notes["text"]))
-    return _joined(sentences)
+            notes = dict(re.findall(r"(?m)^# (sent_id|speaker|text) = (.*)$", block))
+            recording = re.sub(r"[-_]+\d+[a-z]*$", "", notes["sent_id"])
+            yield recording, notes.get("speaker", ""), notes["text"]
 
 
 def _joined(lines: Iterable[tuple[str, str]]) -> Documents:
@@ -100,34 +113,5 @@ CORPORA = {
     "germeval": Corpus("de", partial(_speeches, "test")),
     "fredsum": Corpus("fr", partial(_debates, "test")),
 }
+DIALOGUES = ("spoken_fr", "fredsum")
 SAMPLES = {"de": partial(_speeches, "sample"), "fr": partial(_debates, "sample")}
-
-
-def read_own(path: Path) -> Documents:
-    """A text file, a folder of `.txt` files, or JSON Lines with a `text` on each line."""
-    files = files_by_stem(path, ".txt") if path.is_dir() else {path.stem: path}
-    if path.suffix.lower() in (".csv", ".tsv") and not path.is_dir():
-        raise UserError(f"{path} is a table. Give its texts as .txt files or as JSON Lines.")
-    if path.is_dir() and (others := sorted(set(path.glob("[!.]*")) - set(files.values()))):
-        log.warning("Ignored what is not a .txt file: %s.", some_of(list(map(str, others))))
-    if sum(file.stat().st_size for file in files.values() if file.exists()) > MAX_BYTES:
-        raise UserError(f"{path} is larger than the limit of {MAX_BYTES // 10**6} MB for a corpus.")
-    if path.suffix.lower() in (".jsonl", ".ndjson", ".json") and not path.is_dir():
-        texts = _json_documents(path)
-    else:
-        texts = {name: read_text(file) for name, file in files.items()}
-    if not (documents := {name: text for name, text in texts.items() if text.strip()}):
-        raise UserError(f"{path} holds no text.")
-    return documents
-
-
-def _json_documents(path: Path) -> Documents:
-    documents: Documents = {}
-    for number, row in read_json_lines(path, numbers_as_text=True):
-        name = str(row.get("id") or len(documents) + 1)
-        if not isinstance(row.get("text"), str):
-            raise UserError(f'{path}, line {number}: there is no "text".')
-        if name in documents:
-            raise UserError(f"{path}, line {number}: the id {name!r} comes a second time.")
-        documents[name] = row["text"]
-    return documents

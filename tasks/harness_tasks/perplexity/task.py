@@ -4,7 +4,8 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Annotated
+from pathlib import Path
+from typing import Annotated, NoReturn
 
 from pydantic import Field, NonNegativeInt
 
@@ -97,6 +98,16 @@ class Perplexity(Task[Window, Size, float]):
         assert reply.log_probability is not None
         return Prediction(reply.log_probability, details={"tokens": reply.reply_tokens})
 
+    def training_examples(self) -> NoReturn:
+        raise UserError("perplexity has no prompts to train on. For running text, use pretrain.")
+
+    def training_corpus(self) -> str | Path | None:
+        corpus = self.options.corpus
+        return self.options.data or (corpus if corpus in corpora.DIALOGUES else None)
+
+    def running_texts(self) -> list[str]:
+        return [text.decode() for text in self._documents.values()]
+
     def read_output(self, example: Example[Window, Size], written: Json) -> float:
         output = super().read_output(example, written)
         if not -math.inf < output <= 0:
@@ -123,7 +134,7 @@ class Perplexity(Task[Window, Size, float]):
     @cached_property
     def _documents(self) -> dict[str, bytes]:
         if self.options.data:
-            texts = corpora.read_own(self.options.data)
+            texts = harness.read_documents(self.options.data)
         elif self.split != "sample":
             texts = corpora.CORPORA[self.options.corpus or DEFAULT_CORPUS].read()
         elif self.language in corpora.SAMPLES:

@@ -34,6 +34,7 @@ class FileTask(Task[dict[str, str], str | list[str], str]):
     spec: ClassVar[Spec]
     options: Prompting
     prompt_options = tuple(Prompting.model_fields)
+    training_defaults: ClassVar[Mapping[str, Json]] = {"shots": 0}
     input_type, gold_type = dict[str, str], str | list[str]
 
     def __init__(self, options: Prompting, split: str | None = None) -> None:
@@ -59,8 +60,15 @@ class FileTask(Task[dict[str, str], str | list[str], str]):
 
     def training_examples(self) -> Sequence[RowExample]:
         if "train" not in self.spec.data:
-            return super().training_examples()
+            raise UserError(f'{self.name} has no training split. Add train = "FILE" to its data.')
         return read_examples(self.spec, "train", self._shown)
+
+    def trained_settings(self) -> dict[str, Json]:
+        labels = {f"labels.{label}": words for label, words in self.options.labels.items()}
+        return self.options.model_dump(include={"prompt", "shots"}) | labels
+
+    def right_answer(self, example: RowExample, request: Request) -> str:
+        return self._exchange(example).answer
 
     def solve(self, row: dict[str, str], toolkit: Toolkit) -> Steps[Prediction[str]]:
         prompt = template.fill(self.options.prompt, row)
@@ -133,7 +141,7 @@ def task_from_file(target: str) -> list[type[FileTask]]:
             typed = {
                 key: value.replace("\\n", "\n")
                 for key in ("prompt", "stop")
-                if isinstance(value := settings.get(key), str)
+                if isinstance(value := settings.get(key), str) and value != defaults[key]
             }
             return super().from_settings({**defaults, **settings, **typed}, prefix)
 

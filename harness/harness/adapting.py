@@ -1,0 +1,130 @@
+"""The verbs that run a recipe: `adapt` and `prepare`."""
+
+from datetime import UTC, datetime
+from importlib.metadata import version
+from os import PathLike
+from typing import NamedTuple
+
+from pydantic_core import to_jsonable_python
+
+from harness import registry
+from harness.adaptation import Adaptation
+from harness.benchmark import Benchmark
+from harness.catalogue import INHERITED, ModelEntry
+from harness.errors import UserError
+from harness.folders import user_path
+from harness.models import Model, find_model
+from harness.opening import open_tasks
+from harness.options import MODEL_PREFIX, Settings, check_names
+from harness.overlap import Seen
+from harness.recipe import Job, Outcome, Recipe, is_main_process
+from harness.serial import digest, storable, to_json
+from harness.store import systems
+from harness.textfiles import write_new
+
+
+class _Opened(NamedTuple):
+    benchmark: Benchmark
+    parent: Model
+    recipe: Recipe
+
+
+def adapt(
+    task: str,
+    model: str,
+    recipe: str,
+    name: str,
+    *,
+    split: str | None = None,
+    settings: Settings | None = None,
+) -> Adaptation:
+    """Make the system `name` from a model and a task's training data. A killed call resumes."""
+    systems.check_name(name, [*registry.known_models(), *registry.entries("system")])
+    with systems.claim(name):
+        benchmark, parent, opened = _open(task, model, recipe, split, settings or {})
+        options = opened.options.model_dump(mode="json", exclude=set(opened.operational))
+        data, identity = opened.data(), opened.identity()
+        work = systems.workplace(name, digest(recipe, options, data, identity))
+        outcome = opened.make(work.folder, work.scratch)
+        adaptation = Adaptation(
+            name=name,
+            created=datetime.now(UTC),
+            parent=model,
+            base=parent.base,
+            recipe=recipe,
+            lever=opened.lever,
+            task=benchmark.name,
+            family=benchmark.family,
+            asked=to_jsonable_python({"task": task, "split": split, "settings": settings or {}}),
+            settings=options,
+            data=data,
+            identity=identity,
+            counts=dict(outcome.counts),
+            cost=outcome.cost,
+            curves=dict(outcome.curves),
+            libraries={used: version(used) for used in ("vernacular-harness", *opened.libraries)},
+            task_settings=parent.task_settings(benchmark.family) | dict(outcome.task_settings),
+            model_settings=dict(outcome.model_settings),
+            files=dict(outcome.files),
+        )
+        if is_main_process():
+            seen = Seen.of(outcome.texts, benchmark.task, outcome.examples)
+            entry = _entry(outcome, opened.job.entry, adaptation)
+            systems.publish(work, entry, seen | parent.seen)
+    return adaptation
+
+
+def prepare(
+    task: str,
+    model: str,
+    recipe: str,
+    file: str | PathLike[str],
+    *,
+    split: str | None = None,
+    settings: Settings | None = None,
+) -> int:
+    """Write the texts that `adapt` would train on, and return their number."""
+    path = user_path(file)
+    if (suffix := path.suffix.lower()) not in (".txt", ".jsonl"):
+        raise UserError(f"{path} must end in .txt or .jsonl.")
+    written = [
+        to_json(text._asdict())
+        if suffix == ".jsonl"
+        else f"=== {text.source}{', held out' * text.held_out}\n{storable(text.text)}\n"
+        for text in _open(task, model, recipe, split, settings or {}).recipe.training_text()
+    ]
+    write_new(path, "".join(f"{text}\n" for text in written).encode())
+    return len(written)
+
+
+def _open(task: str, model: str, recipe: str, split: str | None, settings: Settings) -> _Opened:
+    first, *others = open_tasks(task, split, settings)
+    if others:
+        raise UserError(f"{task} is a group of tasks. Adapt to one of them.")
+    parent = find_model(model)
+    inherited = parent.task_settings(Benchmark(task, first, settings).family)
+    [opened] = open_tasks(task, split, {**first.training_defaults, **inherited, **settings})
+    benchmark = Benchmark(task, opened, settings)
+    recipe_class: type[Recipe] = registry.load("recipe", recipe)
+    takers = [("", recipe_class.Options), (MODEL_PREFIX, parent.Options)]
+    check_names(settings, [*benchmark.option_takers(), *takers])
+    options = recipe_class.Options.from_settings(settings)
+    job = Job(
+        task=opened,
+        metrics=benchmark.metrics,
+        model=model,
+        entry=parent.entry or ModelEntry(name=model, source=model),
+        model_settings=parent.settings_with(settings),
+    )
+    return _Opened(benchmark, parent, recipe_class(job, options))
+
+
+def _entry(outcome: Outcome, parent: ModelEntry, adaptation: Adaptation) -> ModelEntry:
+    return ModelEntry(
+        name=adaptation.name,
+        source=outcome.source,
+        options=dict(outcome.source_options),
+        parent=parent.name,
+        adaptations=(*parent.adaptations, adaptation),
+        **parent.model_dump(include=INHERITED),
+    )

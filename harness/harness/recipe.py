@@ -1,0 +1,91 @@
+"""A way to make a new system from a task's training data and an old system."""
+
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import ClassVar, NamedTuple
+
+from harness import options
+from harness.adaptation import Cost, Curve, Lever
+from harness.catalogue import ModelEntry
+from harness.errors import UserError
+from harness.examples import AnyExample
+from harness.metric import Metric
+from harness.serial import Json
+from harness.task import AnyTask
+
+
+@dataclass(frozen=True)
+class Job:
+    task: AnyTask
+    metrics: Mapping[str, Metric]
+    model: str
+    """The parent, as `--model` named it."""
+    entry: ModelEntry
+    model_settings: options.Settings
+    """Those that start with `model.`: the parent's defaults, and the user's."""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """A new system is a model, with settings that are its defaults."""
+
+    source: str
+    """`BACKEND:TARGET`, or the name of a `System`."""
+    cost: Cost
+    source_options: Mapping[str, Json] = field(default_factory=dict)
+    """Model settings that go when a user names another source, such as a revision."""
+    curves: Mapping[str, Curve] = field(default_factory=dict)
+    counts: Mapping[str, int] = field(default_factory=dict)
+    task_settings: Mapping[str, Json] = field(default_factory=dict)
+    model_settings: Mapping[str, Json] = field(default_factory=dict)
+    files: Mapping[str, str] = field(default_factory=dict)
+    """Model settings whose values are paths within the system's folder."""
+    examples: Sequence[AnyExample] = ()
+    texts: Iterable[str] = ()
+    """With `examples`, what it has seen. A run that tests it on those is not ranked."""
+
+
+class TrainingText(NamedTuple):
+    source: str
+    """A stage or a corpus."""
+    held_out: bool
+    text: str
+
+
+class Recipe(ABC):
+    """Creating one prepares the data, and raises `UserError` for all that would fail later."""
+
+    Options: ClassVar[type[options.Options]] = options.Options
+    operational: ClassVar[tuple[str, ...]] = ()
+    """The options that decide how long it takes, and not what comes of it."""
+    lever: ClassVar[Lever] = "model"
+    libraries: tuple[str, ...] = ()
+    """The distributions whose versions are recorded."""
+
+    def __init__(self, job: Job, options: options.Options) -> None:
+        self.job = job
+        self.options = options
+
+    @abstractmethod
+    def data(self) -> str:
+        """A digest of what it learns from, which is the same for every model."""
+
+    @abstractmethod
+    def identity(self) -> dict[str, Json]:
+        """All else, besides its options, that must be equal for killed work to be resumed."""
+
+    @abstractmethod
+    def make(self, folder: Path, scratch: Path) -> Outcome:
+        """Write the system's files to `folder`. `scratch` outlasts a kill, for checkpoints."""
+
+    def training_text(self) -> Iterable[TrainingText]:
+        """For `harness prepare`."""
+        raise UserError("This recipe has no training text to write.")
+
+
+def is_main_process() -> bool:
+    """`accelerate launch` runs the whole command in each process, and only the first one writes."""
+    return os.environ.get("RANK", "0") == "0"

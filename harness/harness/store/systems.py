@@ -1,0 +1,135 @@
+"""Adapted systems: a folder for each, which appears whole or not at all."""
+
+import logging
+import os
+import re
+import shutil
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+from filelock import FileLock, Timeout
+from pydantic import ValidationError
+
+from harness.catalogue import ModelEntry
+from harness.errors import UserError
+from harness.folders import results_folder
+from harness.overlap import Seen
+from harness.recipe import is_main_process
+from harness.serial import to_json
+from harness.store.files import check_writable
+from harness.textfiles import read_json
+
+FORMAT = 1
+RECORD, SEEN = "system.json", "seen.npy"
+
+log = logging.getLogger("harness")
+
+
+class Workplace(NamedTuple):
+    folder: Path
+    scratch: Path
+
+
+def folder_of(name: str) -> Path:
+    return (results_folder() / "systems" / name).absolute()
+
+
+def read_systems(taken: Collection[str]) -> dict[str, ModelEntry]:
+    """A system has its folder's name, so that it can be renamed."""
+    found = {}
+    for record in sorted(folder_of("").glob(f"[!.]*/{RECORD}")):
+        name = record.parent.name
+        try:
+            if name in taken:
+                raise UserError(f"{record.parent} has the name of another model.")
+            found[name] = _read(record, name)
+        except UserError as error:
+            _warn_once(f"{error} It is skipped.")
+    return found
+
+
+def read_seen(name: str) -> Seen:
+    path = folder_of(name) / SEEN
+    try:
+        return Seen.load(path)
+    except (OSError, ValueError, EOFError) as error:
+        raise UserError(f"{path} is missing or damaged. Copy the whole folder again.") from error
+
+
+def check_name(name: str, taken: Collection[str]) -> None:
+    if not re.fullmatch(r"[^\W_]([\w.-]{0,58}\w)?", name):
+        raise UserError(
+            f"{name!r} cannot name a system. Use up to 60 letters and digits, with . - _ between."
+        )
+    # Some file systems ignore letter case.
+    for folder in folder_of("").glob("[!.]*"):
+        if folder.name.casefold() == name.casefold():
+            raise UserError(
+                f"There already is a system named {folder.name}. "
+                f"Choose another name, or delete {folder}."
+            )
+    if name.casefold() in map(str.casefold, taken):
+        raise UserError(f"There already is a model named {name}. Choose another name.")
+
+
+@contextmanager
+def claim(name: str) -> Iterator[None]:
+    """So that no two commands work on one name."""
+    check_writable(_unfinished(""))
+    lock = FileLock(_unfinished(f".{name}.lock"), blocking=False)
+    try:
+        if is_main_process():
+            lock.acquire()
+    except Timeout:
+        raise UserError(f"Another command is making {name} right now.") from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def workplace(name: str, job: str) -> Workplace:
+    """Each job has its own, so that other settings neither resume nor spoil its checkpoints."""
+    work = Workplace(*(_unfinished(name) / job[:12] / part for part in ("system", "checkpoints")))
+    if is_main_process():
+        shutil.rmtree(work.folder, ignore_errors=True)
+        for folder in work:
+            folder.mkdir(parents=True, exist_ok=True)
+    return work
+
+
+def publish(work: Workplace, entry: ModelEntry, seen: Seen) -> None:
+    record = {"format": FORMAT, "entry": entry.model_dump(mode="json")}
+    (work.folder / RECORD).write_text(to_json(record), encoding="utf-8")
+    seen.save(work.folder / SEEN)
+    for path in filter(Path.is_file, work.folder.rglob("*")):
+        with path.open("r+b") as file:
+            os.fsync(file.fileno())
+    # This fails if a system of that name has appeared meanwhile.
+    work.folder.rename(folder_of(entry.name))
+    shutil.rmtree(_unfinished(entry.name))
+
+
+def _unfinished(name: str) -> Path:
+    return folder_of(".unfinished") / name
+
+
+def _read(record: Path, name: str) -> ModelEntry:
+    written = read_json(record)
+    try:
+        if written["format"] > FORMAT:
+            raise UserError(f"{record} was written by a newer version of the harness.")
+        entry = ModelEntry.model_validate(written["entry"])
+        *earlier, last = entry.adaptations
+    except (KeyError, TypeError, ValueError, ValidationError) as error:
+        raise UserError(f"{record} is damaged.") from error
+    renamed = last.model_copy(update={"name": name})
+    return entry.model_copy(update={"name": name, "adaptations": (*earlier, renamed)})
+
+
+@cache
+def _warn_once(message: str) -> None:
+    log.warning("%s", message)

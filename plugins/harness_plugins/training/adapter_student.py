@@ -1,0 +1,157 @@
+"""A language model that learns in LoRA adapters, new ones or its parent's."""
+
+import shutil
+from collections.abc import Collection, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import peft
+from trl.trainer.sft_config import SFTConfig
+
+from harness import Job, Json, UserError
+from harness_plugins.hf import adapters, weights
+from harness_plugins.hf.blueprint import TOKENIZER_FILES, Blueprint
+from harness_plugins.hf.quantization import NF4
+from harness_plugins.hf.vocabulary import TransformersVocabulary
+from harness_plugins.local.checkpoint import Checkpoint
+from harness_plugins.local.tokens import Tokens
+from harness_plugins.local.window import Window
+from harness_plugins.training.adapter_trainers import (
+    CausalTrainer,
+    Taught,
+    causal_inputs,
+    seq2seq_inputs,
+)
+from harness_plugins.training.fitting import Student
+from harness_plugins.training.machine import Machine, Needs
+from harness_plugins.training.options import LoraOptions
+from harness_plugins.training.parent import parent_of
+from harness_plugins.training.trainers import Inputs, MeanLossTrainer, PlannedTrainer
+
+EVERY_STAGE = "all"
+LARGE = 30_000_000_000
+FOR_LARGE_MODELS = {"learning_rate": 1e-4, "dropout": 0.05}
+
+
+class AdapterStudent(Student[Taught]):
+    def __init__(
+        self, job: Job, options: LoraOptions, stages: Collection[str], *, quantize: bool
+    ) -> None:
+        """`stages` are those that get an adapter each. Without any, one serves every request."""
+        target, self.model_options, quantized = parent_of(job)
+        if self.model_options.think:
+            raise UserError("The gold has no reasoning to learn from. Set model.think=false.")
+        self.base, own = adapters.base_and_adapter(target, self.model_options.revision)
+        self.blueprint = Blueprint(self.base, None, NF4 if quantize else quantized)
+        self.is_quantized = bool(quantize or quantized)
+        if (saved := self.blueprint.quantization) and not saved.is_bitsandbytes:
+            raise UserError(f"{job.model} is in {saved.name}. Train the unquantised model.")
+        self.tokens = Tokens(TransformersVocabulary(self.blueprint), self.model_options)
+        context = self.blueprint.context(self.model_options.context)
+        self.window = Window(self.base.name, context, self.tokens, 0, self.blueprint.is_seq2seq)
+        self.inherited = self._inherited(own)
+        if others := sorted(self.inherited.keys() - {EVERY_STAGE, *stages}):
+            raise UserError(f"{job.model} has an adapter for {others[0]}, which is no stage here.")
+        self.options = self._resolved(options)
+
+    def identity(self) -> dict[str, Json]:
+        return {
+            "model": self.base.fingerprint,
+            "adapters": {stage: adapter.fingerprint for stage, adapter in self.inherited.items()},
+            "quantization": self.blueprint.quantization and self.blueprint.quantization.name,
+        }
+
+    def machine(self, longest: int) -> Machine:
+        blueprint = self.blueprint
+        trained = self.options.rank * blueprint.linear_sides
+        is_quantized = blueprint.quantization is not None
+        needs = Needs(
+            self.base.name, blueprint.config, blueprint.bytes_in, trained, longest, is_quantized
+        )
+        return Machine(needs, self.model_options, self.options.batch_size)
+
+    def arguments(self, **settings: Any) -> Any:
+        prepared = {"skip_prepare_dataset": True}
+        return SFTConfig(dataset_kwargs=prepared, ddp_find_unused_parameters=False, **settings)
+
+    def trainer(self, course: str, machine: Machine, **arguments: Any) -> PlannedTrainer:
+        model = weights.load(self.blueprint, machine.placement, sharded=machine.is_sharded)
+        kind = MeanLossTrainer if self.blueprint.is_seq2seq else CausalTrainer
+        return kind(
+            model=self._with_adapter(model, self._start_of(course)),
+            processing_class=self.blueprint.tokenizer,
+            save=self._save,
+            **arguments,
+        )
+
+    def inputs(self, rows: Sequence[Taught]) -> Inputs:
+        return seq2seq_inputs(rows) if self.blueprint.is_seq2seq else causal_inputs(rows)
+
+    def collect(self, trained: Mapping[str, Path], folder: Path) -> None:
+        """The adapters that were trained, and those of the parent that were not."""
+        untouched = {stage: adapter.folder for stage, adapter in self.inherited.items()}
+        for stage, source in {**untouched, **trained}.items():
+            (folder / stage).mkdir(parents=True)
+            shutil.copyfile(source / adapters.CONFIG, folder / stage / adapters.CONFIG)
+            for name in (adapters.BASE, *adapters.WEIGHTS):
+                if (source / name).exists():
+                    shutil.copyfile(source / name, folder / stage / name)
+
+    @property
+    def location(self) -> str:
+        return self.base.name if self.base.commit else str(self.base.folder.resolve())
+
+    def _inherited(self, own: Checkpoint | None) -> dict[str, Checkpoint]:
+        named = {EVERY_STAGE: self.model_options.adapter, **self.model_options.adapters}
+        found = {EVERY_STAGE: own} if own else {}
+        found |= {s: adapters.adapter_for(self.base, name) for s, name in named.items() if name}
+        for adapter in found.values():
+            if not adapters.only_calls_its_base(adapter) or adapter.has(*TOKENIZER_FILES):
+                raise UserError(
+                    f"{adapter.name} is more than a plain LoRA adapter. Merge it into its base "
+                    "with PEFT's merge_and_unload, and train that."
+                )
+            adapter.fetch(*adapters.WEIGHTS)
+        return found
+
+    def _start_of(self, course: str) -> Checkpoint | None:
+        return self.inherited.get(course) or self.inherited.get(EVERY_STAGE)
+
+    def _resolved(self, options: LoraOptions) -> LoraOptions:
+        """So that what is recorded is what was used."""
+        changes = dict(FOR_LARGE_MODELS) if self.blueprint.parameters > LARGE else {}
+        if start := self.inherited.get(EVERY_STAGE):
+            settings = adapters.settings_of(start)
+            changes |= {"rank": settings["r"], "alpha": settings["lora_alpha"]}
+        given = options.model_dump(exclude_unset=True)
+        for name in ("rank", "alpha"):
+            if name in given and changes.get(name, given[name]) != given[name]:
+                raise UserError(
+                    f"The parent's adapter is trained on, and has {name} {changes[name]}."
+                )
+        return options.model_copy(update=changes | given)
+
+    def _with_adapter(self, model: Any, start: Checkpoint | None) -> Any:
+        if start:
+            settings: Any = peft.LoraConfig.from_pretrained(str(start.folder))
+            settings.lora_dropout = self.options.dropout
+            with start.reading():
+                adapted: Any = peft.PeftModel.from_pretrained(
+                    model, start.folder, config=settings, is_trainable=True
+                )
+        else:
+            settings = peft.LoraConfig(
+                task_type="SEQ_2_SEQ_LM" if self.blueprint.is_seq2seq else "CAUSAL_LM",
+                target_modules="all-linear",
+                r=self.options.rank,
+                lora_alpha=self.options.alpha,
+                lora_dropout=self.options.dropout,
+                fan_in_fan_out=self.blueprint.has_transposed_weights,
+            )
+            adapted = peft.get_peft_model(model, settings)
+        settings.base_model_name_or_path, settings.revision = self.location, self.base.commit
+        return adapted
+
+    def _save(self, model: Any, folder: Path, gathered: Any) -> None:
+        model.save_pretrained(str(folder), state_dict=gathered, save_embedding_layers=False)
+        adapters.note_base(self.base, folder)

@@ -1,0 +1,94 @@
+"""`tagger`: the recipe."""
+
+import logging
+import shutil
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import Field
+
+from harness import (
+    AnyExample,
+    Job,
+    Json,
+    Outcome,
+    Recipe,
+    UserError,
+    examples_digest,
+    is_main_process,
+)
+from harness_plugins.training.fitting import fit
+from harness_plugins.training.options import Positive, Share, TrainingOptions
+from harness_plugins.training.plan import Course, split_examples
+from harness_plugins.training.tagger.rows import Piece
+from harness_plugins.training.tagger.student import TaggerStudent
+
+FOLDER = "tagger"
+ONLY_FOR_RESUMING = ("*.pt", "*.pth", "*.bin", "trainer_state.json")
+
+log = logging.getLogger("harness")
+
+
+class TaggerOptions(TrainingOptions):
+    batch_size: Annotated[int, Field(gt=0, le=4096)] = 24
+    learning_rate: Positive = 7e-5
+    warmup: Share = 0.06
+    weight_decay: Share = 0.01
+
+
+class TaggerRecipe(Recipe):
+    Options = TaggerOptions
+    options: TaggerOptions
+    libraries = ("torch", "transformers", "accelerate")
+
+    def __init__(self, job: Job, options: TaggerOptions) -> None:
+        super().__init__(job, options)
+        self._tagging = job.task.tagging()
+        self._task = job.task.for_training()
+        self._examples = job.task.training_examples()
+        self._student = TaggerStudent(job, self._tagging.labels)
+        self._counts: Counter[str] = Counter()
+        rows, held_out = map(self._rows, split_examples(self._examples, options))
+        if not rows:
+            raise UserError("The training examples have no words.")
+        if count := self._counts["read_in_pieces"]:
+            log.warning("%d texts are longer than the context, and are read in pieces.", count)
+        self._course = Course.shuffled(" and ".join(self._tagging.labels), rows, held_out, options)
+
+    def data(self) -> str:
+        return examples_digest(self._task, self._examples)
+
+    def identity(self) -> dict[str, Json]:
+        student, stages = self._student, list(self._tagging.labels)
+        return {
+            "model": student.checkpoint.fingerprint,
+            "context": student.context,
+            "stages": stages,
+        }
+
+    def make(self, folder: Path, scratch: Path) -> Outcome:
+        course = self._course
+        machine = self._student.machine(course.longest, self.options.batch_size)
+        curve, cost, checkpoint = fit(self._student, course, self.options, machine, scratch)
+        if is_main_process():
+            ignored = shutil.ignore_patterns(*ONLY_FOR_RESUMING)
+            shutil.copytree(checkpoint, folder / FOLDER, ignore=ignored)
+        return Outcome(
+            source="tagger",
+            cost=cost,
+            curves={course.name: curve},
+            counts=+self._counts,
+            model_settings={"context": self._student.context},
+            files={"folder": FOLDER},
+            examples=self._examples,
+        )
+
+    def _rows(self, examples: Sequence[AnyExample]) -> list[Piece]:
+        rows = []
+        for example in examples:
+            for tag, labels in self._tagging.lessons(example):
+                rows += (pieces := self._student.reader.pieces(tag, labels))
+                self._counts["read_in_pieces"] += len(pieces) > 1
+        return rows
