@@ -18,7 +18,10 @@ from support.board import HOSTILE, scored, served, write_task
 
 expect.set_options(timeout=60_000)
 
+HOSTILE_PARENT = f"parent {HOSTILE}"
 CATALOGUE = f"""
+[{json.dumps(HOSTILE_PARENT, ensure_ascii=False)}]
+source = "hf:multi"
 [tiny-de]
 source = "hf:de"
 focus = "monolingual"
@@ -50,6 +53,7 @@ def store(tmp_path_factory, tiny_bertscore):
         patch.chdir(folder)
         patch.setenv("HARNESS_CACHE", "cache")
         patch.setenv("HARNESS_RESULTS", "results")
+        patch.setenv("HARNESS_REFERENCE", "reference")
         task = write_task()
         Path("models.toml").write_text(CATALOGUE, "utf-8")
         for seed, name in enumerate(["de", "multi"]):
@@ -78,9 +82,13 @@ def store(tmp_path_factory, tiny_bertscore):
                 )
             ),
         )
+        harness.adapt(task, HOSTILE_PARENT, "lora", "trained", settings={"steps": 2})
+        for model in (HOSTILE_PARENT, "trained"):
+            runs.trained = harness.run(task, model, limit=5, settings={"max_tokens": 4})
         harness.plugins().unregister(plugin)
     environment = os.environ | {
         "HARNESS_RESULTS": "results",
+        "HARNESS_REFERENCE": "reference",
         "STREAMLIT_BROWSER_GATHER_USAGE_STATS": "true",
     }
     with served("leaderboard", cwd=folder, env=environment) as (runs.url, runs.server):
@@ -132,6 +140,16 @@ def test_the_front_page_answers_and_leads_to_every_other(page, store):
     }.items():
         page.get_by_test_id("stHeader").get_by_role("link", name=title, exact=True).click()
         expect(main).to_contain_text(text)
+
+
+def test_an_adapted_system_is_shown_against_its_parent_with_cost_and_curve(page, store):
+    main = visit(page, store.url, "helped")
+    expect(main.locator("h2")).to_have_text(["Train the model", "Change the prompt"])
+    expect(main.locator(".finding").nth(1)).to_contain_text(HOSTILE_PARENT)
+    expect(main.locator(".finding").nth(1)).to_contain_text("for 2 steps")
+    expect(main.get_by_test_id("stVegaLiteChart")).to_have_count(1)
+    main = visit(page, store.url, "run", run=store.trained.id)
+    expect(main.locator(".command")).to_contain_text("--recipe lora --name trained --set steps=2")
 
 
 def test_a_filter_goes_into_the_address_which_can_be_shared(page, store):

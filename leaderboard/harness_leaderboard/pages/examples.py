@@ -20,7 +20,7 @@ USUAL_HUES = dict(zip(USUAL_MARKS, HUES, strict=True)) | {"missed": 4, "in the p
 
 def show(board: Board) -> None:
     with controls.row():
-        if (match := two_runs(board)) is None:
+        if (match := two_runs(board, with_text=True)) is None:
             return
         a, b = match.a.run, match.b.run
         score = controls.choose("Score", "score", controls.plain(match.benchmark.scores or [""]))

@@ -11,6 +11,7 @@ from harness_leaderboard.queries.findings import Finding
 from harness_leaderboard.tables.formats import cell_text
 
 MARGIN = 1.1
+HOLM = "Intervals are 95%. Holm's method corrects p for the comparisons on this page."
 
 
 def forest(
@@ -27,8 +28,10 @@ def forest(
         reach = MARGIN * max(ends, default=0) or 1
         rows = [_row(finding, reach, title(finding), remark(finding)) for finding in some]
         html.show(tag("h3", some[0].match.benchmark.name), _axis(some[0], reach, sides), rows)
-    if len(findings) > 1:
-        html.show(html.note(wording.HOLM))
+
+
+def correction(findings: Sequence[Finding]) -> Markup | None:
+    return html.note(HOLM) if len(findings) > 1 else None
 
 
 def span(low: float | None, value: float, high: float | None, start: float, end: float) -> Markup:
@@ -62,8 +65,10 @@ def _row(finding: Finding, reach: float, title: str, remark: str) -> Markup:
         plot = span(found.low, found.difference, found.high, -reach, reach)
         scores = (cell_text(side.run.metrics[finding.score].value) for side in (a, b))
         figures = [" against ".join(scores), ": ", wording.difference(found), ". "]
+    examples = html.link("Examples", "examples", benchmark=benchmark.id, a=a.run.id, b=b.run.id)
+    whose = "Reference runs" if a.run.has_text == b.run.has_text else "With a reference run"
     links = [
-        html.link("Examples", "examples", benchmark=benchmark.id, a=a.run.id, b=b.run.id),
+        examples if a.run.has_text and b.run.has_text else whose,
         *([" · ", html.run_link(side.run, name)] for side, name in zip((a, b), names, strict=True)),
     ]
     text = [

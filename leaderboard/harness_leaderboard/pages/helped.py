@@ -1,19 +1,32 @@
-"""What helped: one change at a time."""
+"""What helped: one change at a time, by lever."""
 
+from itertools import groupby
+
+from harness import Adaptation
 from harness_leaderboard.pages import controls, html, wording
-from harness_leaderboard.pages.forest import forest
+from harness_leaderboard.pages.curves import show_curves
+from harness_leaderboard.pages.forest import correction, forest
 from harness_leaderboard.pages.html import tag
-from harness_leaderboard.queries.board import Board
-from harness_leaderboard.queries.entrants import varying
-from harness_leaderboard.queries.findings import Finding, findings, page_of
-from harness_leaderboard.queries.helped import changes
+from harness_leaderboard.queries import commands
+from harness_leaderboard.queries.board import Benchmark, Board
+from harness_leaderboard.queries.entrants import Entrant, also_differs, varying
+from harness_leaderboard.queries.findings import PAGE_SIZE, Finding, findings, page_of
+from harness_leaderboard.queries.helped import (
+    LEVERS,
+    adaptation_in,
+    changes,
+    lever_of,
+    without_parent,
+)
 from harness_leaderboard.tables import contents
+from harness_leaderboard.tables.formats import cell_text
 
 SWEEP = "harness run --task germeval_cues --model smollm2-135m --set shots=0 --set shots=5"
 
 
 def show(board: Board) -> None:
-    if not (matches := changes(board)):
+    matches, alone = changes(board), list(without_parent(board))
+    if not matches and not alone:
         html.show(
             tag(
                 "p",
@@ -23,21 +36,57 @@ def show(board: Board) -> None:
         )
         return
     with controls.row():
-        names = {match.benchmark.id: match.benchmark.name for match in matches}
+        benchmarks = [match.benchmark for match in matches] + [one.benchmark for one in alone]
+        names = {one.id: one.name for one in benchmarks}
         benchmark = controls.narrow(
             "Benchmark", "benchmark", names, resets=("change",), width=controls.WIDE
         )
         matches = [match for match in matches if benchmark in (None, match.benchmark.id)]
-        topics = controls.plain(sorted({match.topic for match in matches}))
-        change = controls.narrow("Change", "change", topics)
+        alone = [one for one in alone if benchmark in (None, one.benchmark.id)]
+        topics = {match.topic for match in matches} | {one.made.recipe for one in alone}
+        change = controls.narrow("Change", "change", controls.plain(sorted(topics)))
         matches = [match for match in matches if change in (None, match.topic)]
         found = findings(board, page_of(matches, controls.page_number(matches)))
-    forest(found, ("helped", "hurt"), _title, lambda f: wording.cost(f.match.a, f.match.b))
-    controls.downloads(contents.of_findings(found), "helped")
+    for lever, group in groupby(found, lambda finding: lever_of(finding.match)):
+        some = list(group)
+        html.show(tag("h2", LEVERS[lever]))
+        forest(some, ("helped", "hurt"), _title, _remark)
+        show_curves(filter(None, (adaptation_in(finding.match) for finding in some)))
+    if found:
+        html.show(correction(found))
+        controls.downloads(contents.of_findings(found), "helped")
+    if alone := [one for one in alone if change in (None, one.made.recipe)][-PAGE_SIZE:]:
+        html.show(tag("h2", "Without a parent to compare"), (_alone(*one) for one in alone))
+        show_curves(one.made for one in alone)
 
 
 def _title(finding: Finding) -> str:
     """The model, with what tells this pair from the benchmark's others."""
-    benchmark, _, before, _, changed = finding.match
-    same_model = [entrant for entrant in benchmark.entrants if entrant.base == before.base]
-    return before.name_among([key for key in varying(same_model) if key != changed])
+    benchmark, after, before, _, changed = finding.match
+    made = adaptation_in(finding.match)
+    named = after if made else before
+    same_model = [entrant for entrant in benchmark.entrants if entrant.base == named.base]
+    name = named.name_among([key for key in varying(same_model) if key != changed])
+    return f"{name}: {made.recipe} on {made.task}" if made else name
+
+
+def _remark(finding: Finding) -> str:
+    _, after, before, *_ = finding.match
+    if not (made := adaptation_in(finding.match)):
+        return wording.cost(after, before)
+    others = [told for told in also_differs(after, before) if not told.startswith("training:")]
+    return wording.training_cost(made) + (f" Also {'; '.join(others)}." if others else "")
+
+
+def _alone(benchmark: Benchmark, entrant: Entrant, made: Adaptation) -> html.Content:
+    run = entrant.run
+    score = run.metrics.get(run.headline)
+    scored = (
+        f": {run.headline} {cell_text(score.value)} ({wording.interval(score)})" if score else ""
+    )
+    said = tag("p", html.run_link(run, benchmark.names[run.id]), f" on {benchmark.name}{scored}.")
+    how = f"{made.parent} after {made.recipe}. {wording.training_cost(made)}"
+    # A recipe that makes a system of a model, such as a tagger, starts from what cannot run alone.
+    if run.catalogue and ":" not in run.catalogue.source:
+        return [said, html.note(f"{how} Untrained, {made.parent} cannot do the task.")]
+    return [said, html.note(how), html.command(commands.running_alike(run, made.parent))]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from harness_leaderboard.pages import controls, html
 from harness_leaderboard.pages.choosing import two_runs
-from harness_leaderboard.pages.forest import forest
+from harness_leaderboard.pages.forest import correction, forest
 from harness_leaderboard.pages.html import tag
 from harness_leaderboard.pages.wording import language_name
 from harness_leaderboard.queries.board import Board
@@ -37,6 +37,7 @@ def _counterparts(board: Board, language: str) -> None:
     html.show(tag("p", _answer(found, language_name(language), here), kind="answer"))
     if found:
         forest(found, SIDES, lambda finding: finding.match.topic, _what_else)
+        html.show(correction(found))
         controls.downloads(contents.of_findings(found), "pairs")
     if gaps:
         html.show(tag("h2", "Not run yet"), map(_gap, gaps[:PAGE_SIZE]))

@@ -7,9 +7,10 @@ import streamlit as st
 
 from harness import Json
 from harness_leaderboard.pages import controls, html, wording
+from harness_leaderboard.pages.curves import show_curves
 from harness_leaderboard.pages.html import tag
 from harness_leaderboard.queries.board import Board
-from harness_leaderboard.queries.commands import repeating
+from harness_leaderboard.queries.commands import adapting, repeating
 from harness_leaderboard.tables.formats import Table, cell_text
 
 
@@ -34,7 +35,7 @@ def show(board: Board) -> None:
             html.link("Its ranking", "ranking", benchmark=benchmark.id),
         ),
         tag("h3", "To repeat it"),
-        html.command(repeating(run)),
+        html.command("\n".join([*map(adapting, entrant.adaptations), repeating(run)])),
     )
     left, right = st.columns(2, gap="large")
     with left:
@@ -50,6 +51,10 @@ def show(board: Board) -> None:
         _listed("Settings", run.settings)
         _listed("Model", {key: value for key, value in run.identity.items() if key != "libraries"})
         _listed("Scoring", run.scoring)
+        for made in entrant.adaptations:
+            _listed(f"{made.name}: {made.recipe}", made.settings | made.counts)
+            html.show(html.note(wording.training_cost(made)))
+    show_curves(entrant.adaptations)
 
 
 def _listed(title: str, values: Mapping[str, Json]) -> None:

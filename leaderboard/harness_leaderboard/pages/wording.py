@@ -1,11 +1,10 @@
 """Numbers and names as the pages put them."""
 
-from harness import Difference, Score
+from harness import Adaptation, Difference, Score
 from harness_leaderboard.queries.entrants import Entrant
 from harness_leaderboard.tables.formats import cell_text
 
 LANGUAGES = {"de": "German", "fr": "French", "en": "English", "und": "not stated"}
-HOLM = "Intervals are 95%. Holm's method corrects p for the comparisons on this page."
 
 
 def language_name(code: str) -> str:
@@ -40,6 +39,14 @@ def cost(after: Entrant, before: Entrant) -> str:
     if all(weights) and weights[0] != weights[1]:
         parts.append(f"{weights[0] / weights[1]:.2f} times the weights' size")
     return f"Cost: {', '.join(parts)}." if parts else ""
+
+
+def training_cost(made: Adaptation) -> str:
+    cost = made.cost
+    return (
+        f"Cost: {duration(cost.seconds)} on {cost.hardware}, for {cost.steps:,} steps "
+        f"and {cost.tokens:,} tokens."
+    )
 
 
 def _signed(value: float) -> str:

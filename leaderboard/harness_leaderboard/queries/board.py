@@ -17,7 +17,7 @@ class Benchmark:
     id: str
     name: str
     entrants: list[Entrant]
-    """Oldest first."""
+    """Reference runs first, then the oldest."""
 
     @property
     def first(self) -> Run:
@@ -32,7 +32,12 @@ class Benchmark:
     def names(self) -> dict[str, str]:
         """A different one for each run, by its id."""
         keys = varying(self.entrants)
-        return _distinct({entrant.run.id: entrant.name_among(keys) for entrant in self.entrants})
+        return _distinct(
+            {
+                e.run.id: e.name_among(keys) + ("" if e.run.has_text else " (reference)")
+                for e in self.entrants
+            }
+        )
 
 
 @dataclass
@@ -65,13 +70,14 @@ class Board:
 
 
 def read_board() -> Board:
-    runs, problems = harness.Store().contents()
+    store = harness.Store()
+    runs, problems = store.contents()
     try:
         catalogue = harness.known_models()
     except UserError as error:
         catalogue, problems = {}, [*problems, str(error)]
     entrants: dict[str, list[Entrant]] = defaultdict(list)
-    for run in runs:
+    for run in [*store.reference_runs(), *runs]:
         entrants["-".join(filter(None, [run.benchmark, *run.unranked, run.selection]))].append(
             Entrant(run, catalogue)
         )

@@ -1,13 +1,14 @@
 """Commands that a user can paste into a shell."""
 
 import json
+import re
 import shlex
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
-from harness import Invocation, Json, Run
+from harness import Adaptation, Invocation, Json, Run
 
 # These belong to one model, and mean nothing to another.
-MODELS_OWN = ("model.adapters", "model.revision", "model.key_variable")
+MODELS_OWN = ("model.adapter", "model.folder", "model.revision", "model.key_variable")
 
 
 def repeating(run: Run) -> str:
@@ -21,11 +22,34 @@ def repeating(run: Run) -> str:
     return _command("run", asked, ["--model", run.model], asked.settings)
 
 
+def adapting(made: Adaptation) -> str:
+    return _adapting(made, made.parent, made.name, made.asked["settings"])
+
+
+def adapting_alike(run: Run, adaptations: Sequence[Adaptation], model: str) -> str:
+    """What makes a system of `model` in the same way, and runs it like `run`."""
+    lines = []
+    for made in adaptations:
+        name = re.sub(r"\W+", "-", f"{model}-{made.recipe}")
+        lines.append(_adapting(made, model, name, _for_any_model(made.asked["settings"])))
+        model = name
+    return "\n".join([*lines, running_alike(run, model)])
+
+
 def running_alike(run: Run, model: str) -> str:
     """What makes a run of `model` that is like `run` in all else."""
     asked = _asked(run)
-    settings = {k: v for k, v in asked.settings.items() if not k.startswith(MODELS_OWN)}
-    return _command("run", asked, ["--model", model], settings)
+    return _command("run", asked, ["--model", model], _for_any_model(asked.settings))
+
+
+def _for_any_model(settings: Mapping[str, Json]) -> dict[str, Json]:
+    return {key: value for key, value in settings.items() if not key.startswith(MODELS_OWN)}
+
+
+def _adapting(made: Adaptation, parent: str, name: str, settings: Mapping[str, Json]) -> str:
+    asked = Invocation(verb="run", task=made.asked["task"], split=made.asked["split"])
+    words = ["--model", parent, "--recipe", made.recipe, "--name", name]
+    return _command("adapt", asked, words, settings)
 
 
 def _asked(run: Run) -> Invocation:

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from harness import Json, ModelEntry, Run
+from harness import Adaptation, Json, ModelEntry, Run
 
 QUANTIZATION = "quantisation"
 # These decide how long a run takes, and not what it is.
@@ -28,14 +28,31 @@ class Entrant:
     def entry(self) -> ModelEntry | None:
         """Today's catalogue comes first, so that models can be paired after they have run."""
         today, stored = self.catalogue.get(self.run.model), self.run.catalogue
+        # A system may have been deleted since, and its name given to another.
+        if self.adaptations or (today and today.adaptations):
+            return stored
         if today and stored and not today.parent:
             return today.model_copy(update={"parent": stored.parent})
         return today or stored
 
+    @property
+    def adaptations(self) -> tuple[Adaptation, ...]:
+        return self.run.catalogue.adaptations if self.run.catalogue else ()
+
+    @property
+    def adaptation(self) -> Adaptation | None:
+        """What made this system, unless it is a quantised form of one."""
+        return next((made for made in self.adaptations[-1:] if made.name == self.run.model), None)
+
+    @property
+    def origin(self) -> str:
+        """The model before any recipe or quantisation."""
+        return self.adaptations[0].base if self.adaptations else self.base
+
     @cached_property
     def base(self) -> str:
         """The model's name, or that of the full one if this is a quantised form of it."""
-        entry = self.entry
+        entry = None if self.adaptation else self.entry
         # A parent that is the counterpart is the model that this one was trained from.
         if self.quantization and entry and entry.parent and entry.parent != entry.counterpart:
             return entry.parent
@@ -43,7 +60,7 @@ class Entrant:
 
     @cached_property
     def base_entry(self) -> ModelEntry | None:
-        return self.catalogue.get(self.base) or self.entry
+        return self.catalogue.get(self.origin) or self.entry
 
     @property
     def quantization(self) -> str | None:
@@ -71,7 +88,7 @@ class Entrant:
         if verb != "run":
             return {"score": "predictions", "import": "imported"}[verb]
         source = self.run.catalogue.source if self.run.catalogue else self.run.model
-        return source.partition(":")[0] if ":" in source else "no model"
+        return source.partition(":")[0] if ":" in source or self.adaptations else "no model"
 
     @property
     def tokens(self) -> int:
@@ -144,7 +161,8 @@ def _facts(entrant: Entrant) -> dict[str, Json]:
     identity = entrant.run.identity
     facts = {f"model.{k}": identity[k] for k in ("dtype", "context", "chat") if k in identity}
     size = {"size": size_text(entrant.size)} if entrant.size else {}
-    return {"backend": entrant.backend, **size, **facts}
+    recipes = ", ".join(f"{made.recipe}, {made.cost.steps} steps" for made in entrant.adaptations)
+    return {"backend": entrant.backend, **size, **facts, "training": recipes or "none"}
 
 
 def _told(entrant: Entrant, facts: Mapping[str, Json], key: str) -> str:

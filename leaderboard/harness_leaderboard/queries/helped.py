@@ -1,24 +1,84 @@
-"""Runs of one model that differ in one thing."""
+"""Adapted systems against their parents, and runs of one model that differ in one thing."""
 
 from collections import defaultdict
 from collections.abc import Iterator
+from typing import NamedTuple
 
+from harness import Adaptation
 from harness_leaderboard.queries.board import Benchmark, Board
 from harness_leaderboard.queries.entrants import QUANTIZATION, Entrant, brief, varying
 from harness_leaderboard.queries.findings import Match
 
+LEVERS = {
+    "model": "Train the model",
+    "prompt": "Change the prompt",
+    "data": "Adapt the data",
+    "running": "Run it another way",
+}
+
+
+class Alone(NamedTuple):
+    """A run of an adapted system whose parent has none on that benchmark."""
+
+    benchmark: Benchmark
+    entrant: Entrant
+    made: Adaptation
+
 
 def changes(board: Board, benchmark: str | None = None, change: str | None = None) -> list[Match]:
-    """Each value of a setting against the default, or else against the one that was run first."""
+    """By lever. A setting's value meets the default, or else the one that was run first."""
     chosen = board.benchmarks.values() if benchmark is None else [board.benchmark(benchmark)]
-    matches = (match for one in chosen for match in _changes_in(one))
-    return [match for match in matches if change in (None, match.topic)]
+    matches = (match for one in chosen for match in (*_adapted_in(one), *_changes_in(one)))
+    wanted = (match for match in matches if change in (None, match.topic))
+    return sorted(wanted, key=lambda match: list(LEVERS).index(lever_of(match)))
+
+
+def adaptation_in(match: Match) -> Adaptation | None:
+    made = match.a.adaptation
+    return made if made and made.parent == match.b.run.model else None
+
+
+def lever_of(match: Match) -> str:
+    if made := adaptation_in(match):
+        return made.lever
+    return "running" if match.topic.startswith((QUANTIZATION, "model.")) else "prompt"
+
+
+def without_parent(board: Board) -> Iterator[Alone]:
+    for benchmark, entrant in board.runs.values():
+        if (made := entrant.adaptation) and not _parents_run(entrant, made, benchmark):
+            yield Alone(benchmark, entrant, made)
+
+
+def _adapted_in(benchmark: Benchmark) -> Iterator[Match]:
+    for after in benchmark.entrants:
+        if (made := after.adaptation) and (before := _parents_run(after, made, benchmark)):
+            yield Match(benchmark, after, before, (made.name, made.parent), made.recipe)
+
+
+def _parents_run(after: Entrant, made: Adaptation, benchmark: Benchmark) -> Entrant | None:
+    """The newest of those whose command is most alike. So a parent keeps its default examples."""
+    history = [one.created for one in after.adaptations[:-1]]
+    runs = (
+        entrant
+        for entrant in reversed(benchmark.entrants)
+        if entrant.run.model == made.parent
+        and [one.created for one in entrant.adaptations] == history
+    )
+
+    def distance(before: Entrant) -> int:
+        given = [
+            {(key, e.traits.get(key)) for key in e.typed & {*e.traits}} for e in (after, before)
+        ]
+        return len(given[0] ^ given[1])
+
+    return min(runs, key=distance, default=None)
 
 
 def _changes_in(benchmark: Benchmark) -> Iterator[Match]:
-    of_model: dict[str, list[Entrant]] = defaultdict(list)
+    of_model: dict[object, list[Entrant]] = defaultdict(list)
     for entrant in benchmark.entrants:
-        of_model[entrant.base].append(entrant)
+        of_model[entrant.base, *(made.created for made in entrant.adaptations)].append(entrant)
     for entrants in of_model.values():
         keys = varying(entrants)
         for key in keys:

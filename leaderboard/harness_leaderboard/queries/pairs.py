@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from harness import ModelEntry
+from harness import ModelEntry, digest
 from harness_leaderboard.queries import commands
 from harness_leaderboard.queries.board import Benchmark, Board
 from harness_leaderboard.queries.entrants import Entrant, varying
@@ -43,7 +43,7 @@ def pairs(board: Board, language: str) -> Pairs:
         # Of runs that are alike, the newest stays.
         runs: dict[str, dict[object, Entrant]] = defaultdict(dict)
         for entrant in benchmark.entrants:
-            runs[entrant.base][_treatment(entrant)] = entrant
+            runs[entrant.origin][_treatment(entrant)] = entrant
         keys = varying(benchmark.entrants)
         for entry in monolingual:
             if language in entry.languages and entry.counterpart:
@@ -69,9 +69,14 @@ def _monolingual(board: Board) -> list[ModelEntry]:
 
 
 def _treatment(entrant: Entrant) -> object:
-    traits = {key: value for key, value in entrant.traits.items() if key not in commands.MODELS_OWN}
+    traits = {
+        key: value
+        for key, value in entrant.traits.items()
+        if not key.startswith(commands.MODELS_OWN)
+    }
     adapted_stages = sorted(entrant.run.settings.get("model.adapters") or ())
-    return tuple(sorted(traits.items())), tuple(adapted_stages)
+    recipes = [(made.recipe, made.task, made.data, made.settings) for made in entrant.adaptations]
+    return digest(traits, adapted_stages, recipes)
 
 
 def _with_predictions_placed(
@@ -89,7 +94,9 @@ def _with_predictions_placed(
 
 
 def _setting(entrant: Entrant, keys: list[str]) -> str:
-    return entrant.name_among(keys).removeprefix(entrant.run.model).strip()
+    recipes = (f"{made.recipe}, {made.cost.steps:,} steps" for made in entrant.adaptations)
+    settings = entrant.name_among(keys).removeprefix(entrant.run.model).strip()
+    return "; ".join(filter(None, [*recipes, settings]))
 
 
 def _gaps(
@@ -98,7 +105,13 @@ def _gaps(
     for entrant in (present[alike] for alike in present if alike not in other):
         backend = BACKEND_OF.get(entrant.quantization or "")
         model = f"{backend}:{name}" if backend else name
-        if entrant.quantization and not backend:
+        if made := entrant.adaptations:
+            start = model if made[0].parent != made[0].base else name
+            lacking = f"{name} after {' and '.join(one.recipe for one in made)}"
+            yield Gap(
+                benchmark, entrant, lacking, commands.adapting_alike(entrant.run, made, start)
+            )
+        elif entrant.quantization and not backend:
             yield Gap(benchmark, entrant, f"{name} in {entrant.quantization}", None)
         else:
             yield Gap(benchmark, entrant, model, commands.running_alike(entrant.run, model))
