@@ -14,7 +14,7 @@ import pytest
 import harness
 from harness_plugins.scaffold.command import new_plugin
 from harness_tasks.germeval.data import SAMPLE
-from support import REPOSITORY, install_plugin, json_lines, tiny
+from support import REPOSITORY, cli, install_plugin, json_lines, tiny
 
 
 def blocks(page, language):
@@ -90,6 +90,16 @@ def test_the_commands_of_a_tasks_page(page, tmp_path, tiny_bertscore):
     encoder = [f"--set={key}={value}" for key, value in tiny_bertscore.items() if page == "fredsum"]
     for command in blocks(f"docs/{page}.md", "sh"):
         assert len(json_lines(*command.split()[1:], *encoder)) == 2
+
+
+def test_the_training_commands(tmp_path):
+    tiny.save(tmp_path / "model")
+    Path("models.toml").write_text('[smollm2-135m]\nsource = "hf:model"')
+    adapt, _, prepare = "".join(blocks("docs/training.md", "sh")).splitlines()
+    [made] = json_lines(*adapt.split()[1:])
+    assert (made["parent"], made["curves"]["cues"]["kept"]) == ("smollm2-135m", 5)
+    assert cli(*prepare.split()[1:]).returncode == 0
+    assert "\n[Intervenant 2:] " in Path("dialogues.txt").read_text("utf-8")
 
 
 def test_the_task_file_on_the_page_is_the_one_in_the_folder():
