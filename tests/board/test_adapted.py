@@ -90,3 +90,11 @@ def test_the_shipped_runs_open_and_hold_no_text(monkeypatch):
         results = harness.Store().results(run)
         assert len(results) == run.examples
         assert not any(r.input or r.gold or r.output or r.details or r.requests for r in results)
+
+
+def test_the_shipped_runs_answer_for_german_once_on_each_benchmark(monkeypatch):
+    monkeypatch.delenv("HARNESS_REFERENCE")
+    matches, gaps = pairs(read_board(), "de")
+    compared = [(match.benchmark.id, match.topic) for match in matches]
+    assert (len(set(compared)), gaps) == (len(compared), [])
+    assert {(match.a.origin, match.b.origin) for match in matches} == {("german-bert", "mbert")}

@@ -48,4 +48,4 @@ def _chart(title: str, curve: Curve) -> Any:
     )
     kept = alt.Chart({"values": [{"step": curve.kept}]}).mark_rule(strokeDash=[4, 4], color="gray")
     heading = alt.Title(title, subtitle=f"Step {curve.kept:,} was kept", subtitleColor="gray")
-    return (lines + kept.encode(x="step:Q")).properties(height=300, title=heading)
+    return (lines + kept.encode(x="step:Q")).properties(height=380, title=heading)

@@ -61,7 +61,7 @@ def pairs(board: Board, language: str) -> Pairs:
 
 def _monolingual(board: Board) -> list[ModelEntry]:
     """The catalogue's, and those that only their runs still know."""
-    stored = {e.base: e.base_entry for _, e in board.runs.values() if e.base == e.run.model}
+    stored = {e.base: e.base_entry for _, e in board.runs.values() if e.origin == e.run.model}
     entries = (stored | board.catalogue).values()
     return [
         entry for entry in entries if entry and entry.focus == "monolingual" and entry.counterpart
