@@ -7,7 +7,7 @@ from support import tiny
 
 COLOURS = {"Gras": "grün", "Blut": "rot", "Meer": "blau", "Kohle": "schwarz"}
 QUICK = {"steps": 2, "batch_size": 4}
-LEARNS = {"steps": 60, "batch_size": 8, "learning_rate": 0.02, "dropout": 0, "rank": 8}
+LEARNS = {"steps": 80, "batch_size": 8, "learning_rate": 0.005, "dropout": 0, "rank": 8}
 
 
 def write_task(extra="", train=24):

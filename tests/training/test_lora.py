@@ -29,14 +29,15 @@ def weights_of(name, stage="all"):
 
 
 def test_a_tiny_model_learns_a_task_stops_by_itself_and_can_be_moved(monkeypatch):
-    task, model = write_task(), save_model(words=tiny.tokenizer(chat=tiny.CHAT))
+    task, words = write_task(train=96), tiny.tokenizer(chat=tiny.CHAT)
+    model = save_model(words=words, hidden_size=128, initializer_range=0.1)
     before = harness.run(task, model)
     made = adapt(task, model, **LEARNS)
     after = harness.run(task, "new")
     assert (before.metrics["exact_match"].value, after.metrics["exact_match"].value) == (0, 1)
     assert (replies(after), after.counts["cut_off"]) == (2 * list(COLOURS.values()), 0)
     assert harness.compare("new", model).headline.verdict == "better"
-    assert (made.parent, made.cost.steps, made.curves["all"].kept) == (model, 60, 60)
+    assert (made.parent, made.cost.steps, made.curves["all"].kept) == (model, 80, 80)
     assert after.catalogue.adaptations == (made,)
 
     # The folder is one that PEFT itself loads.
