@@ -50,7 +50,7 @@ class Adaptation(_Record):
     asked: dict[str, Json]
     """The command's `task`, `split` and `settings`, in the user's words."""
     settings: dict[str, Json]
-    """The recipe's options, less those that only decide how long it takes."""
+    """The recipe's options."""
     data: str
     """A digest of what it learnt from."""
     identity: dict[str, Json]

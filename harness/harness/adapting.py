@@ -42,7 +42,7 @@ def adapt(
     systems.check_name(name, [*registry.known_models(), *registry.entries("system")])
     with systems.claim(name):
         benchmark, parent, opened = _open(task, model, recipe, split, settings or {})
-        options = opened.options.model_dump(mode="json", exclude=set(opened.operational))
+        options = opened.options.model_dump(mode="json")
         data, identity = opened.data(), opened.identity()
         work = systems.workplace(name, digest(recipe, options, data, identity))
         outcome = opened.make(work.folder, work.scratch)

@@ -59,8 +59,6 @@ class Recipe(ABC):
     """Creating one prepares the data, and raises `UserError` for all that would fail later."""
 
     Options: ClassVar[type[options.Options]] = options.Options
-    operational: ClassVar[tuple[str, ...]] = ()
-    """The options that decide how long it takes, and not what comes of it."""
     lever: ClassVar[Lever] = "model"
     libraries: tuple[str, ...] = ()
     """The distributions whose versions are recorded."""

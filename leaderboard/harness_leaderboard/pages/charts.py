@@ -1,6 +1,6 @@
 """Scatter plots of a ranking."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import altair as alt
@@ -30,7 +30,10 @@ def show_charts(ranking: Ranking) -> None:
         precision, recall = names
         across: Axis = (recall, lambda entrant: entrant.run.metrics[recall].value)
         charts.append(_scatter(ranking, across, precision, logarithmic=False))
-    drawn = [chart for chart in charts if chart is not None]
+    show_in_pairs([chart for chart in charts if chart is not None])
+
+
+def show_in_pairs(drawn: Sequence[Any]) -> None:
     for start in range(0, len(drawn), 2):
         for column, chart in zip(st.columns(2), drawn[start : start + 2], strict=False):
             column.altair_chart(chart)

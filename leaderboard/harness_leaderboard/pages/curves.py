@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from typing import Any
 
 import altair as alt
-import streamlit as st
 
 from harness import Adaptation, Curve
+from harness_leaderboard.pages.charts import show_in_pairs
 
 LINES = {"loss": "training loss", "held_out_loss": "held-out loss", "held_out_score": "held-out F1"}
 COLOURS = ["#8b949e", "#3d8fd1", "#2f9e62"]
@@ -19,9 +19,7 @@ def show_curves(adaptations: Iterable[Adaptation]) -> None:
         for made in distinct.values()
         for stage, curve in made.curves.items()
     ]
-    for start in range(0, len(charts), 2):
-        for column, chart in zip(st.columns(2), charts[start : start + 2], strict=False):
-            column.altair_chart(chart)
+    show_in_pairs(charts)
 
 
 def _chart(title: str, curve: Curve) -> Any:

@@ -38,16 +38,16 @@ class Lora(AdapterRecipe):
         self.student = AdapterStudent(job, options, self._stages, quantize=self.quantize)
         super().__init__(job, self.student.options)
         self.counts = Counter()
-        self._trained, self._held_out = map(self._rows, split_examples(self._examples, options))
+        trained, held_out = map(self._rows, split_examples(self._examples, options))
         window = self.student.window
-        if not self._trained:
+        if not trained:
             cause = f"fits the context of {window.size} tokens" * bool(self.counts["too_long"])
             raise UserError(f"No training example {cause or 'has a right answer to learn'}.")
         if too_long := self.counts["too_long"]:
             log.warning("Left out %d answers that overrun the %d tokens.", too_long, window.size)
         self.courses = [
-            Course.shuffled(stage, rows, self._held_out[stage], self.student.options)
-            for stage, rows in self._trained.items()
+            Course.shuffled(stage, rows, held_out[stage], self.student.options)
+            for stage, rows in trained.items()
         ]
 
     def data(self) -> str:
