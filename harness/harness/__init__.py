@@ -74,6 +74,7 @@ from harness.textfiles import (
 )
 from harness.tryout import Tried, Tryout
 from harness.watching import Advance, progress
+from harness.words import composed, folded, has_dotless_i, lowered, normalized, words
 
 # Not in `__all__`, so that `from harness import *` leaves the built-in `list` alone.
 list = list_entries
@@ -168,6 +169,7 @@ __all__ = [
     "cache_folder",
     "check_backend",
     "compare",
+    "composed",
     "confusion",
     "contrast",
     "corrected",
@@ -182,6 +184,8 @@ __all__ = [
     "export_runs",
     "files_by_stem",
     "first_problem",
+    "folded",
+    "has_dotless_i",
     "hold_out",
     "holm",
     "hookimpl",
@@ -190,9 +194,11 @@ __all__ = [
     "is_main_process",
     "known_models",
     "lessons",
+    "lowered",
     "mean_of",
     "measures_of",
     "metering",
+    "normalized",
     "not_installed",
     "open_backend",
     "open_model",
@@ -223,6 +229,7 @@ __all__ = [
     "unedited",
     "unknown",
     "user_path",
+    "words",
     "write_new",
     "write_note",
 ]

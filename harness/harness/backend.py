@@ -63,6 +63,10 @@ class Backend(ABC):
         """Whether `log_probabilities` works. Classification reads generated text if not."""
         return type(self).log_probabilities is not Backend.log_probabilities
 
+    def uses_chat(self, request: Request) -> bool | None:
+        """Whether the request goes through a chat template. None where that has no meaning."""
+        return None
+
     def named_stages(self) -> Collection[str]:
         """The stages that the options single out, so that a misspelt one can be refused."""
         return ()

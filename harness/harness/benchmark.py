@@ -11,6 +11,7 @@ from importlib.metadata import version
 from pydantic_core import to_jsonable_python
 
 from harness.catalogue import ModelEntry
+from harness.duplicates import merged_groups
 from harness.errors import UserError
 from harness.examples import AnyExample, Prediction
 from harness.metric import PartlyTallied
@@ -18,7 +19,7 @@ from harness.opening import open_metrics
 from harness.options import Options, Settings, Takers, taken
 from harness.record import Call, Invocation, Result, Run
 from harness.serial import Json, digest, digest_all
-from harness.statistics import GroupTotals, Score, estimate
+from harness.statistics import INTERVAL_METHOD, GroupTotals, Score, estimate
 from harness.store.files import FORMAT
 from harness.task import AnyTask, dump
 
@@ -69,6 +70,7 @@ class Benchmark:
         if times > 1:
             raise UserError(f"{self.name} has {times} examples with the id {commonest!r}.")
         for metric in self.metrics.values():
+            metric.language = self.task.language
             metric.prepare(self.examples)
         self.scoring = {name: metric.described() for name, metric in self.metrics.items()}
         task = self.task
@@ -125,6 +127,7 @@ class Benchmark:
             if len(examples) < len(self.examples)
             else "",
             data_settings=task.data_settings(),
+            interval_method=INTERVAL_METHOD,
         )
         return run, results
 
@@ -151,9 +154,10 @@ class Benchmark:
     def _results(
         self, examples: Sequence[AnyExample], attempt: Attempt, tallied: Mapping[str, PartlyTallied]
     ) -> list[Result]:
+        groups = merged_groups(self.task, examples)
         return [
             Result(
-                **self.task.dumped(example),
+                **self.task.dumped(example) | {"group": groups[index]},
                 output=dump(self.task.output_type, prediction.output),
                 details=dict(prediction.details),
                 tallies={

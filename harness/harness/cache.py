@@ -14,6 +14,7 @@ from harness.requests import Reply, Request
 from harness.serial import Json, digest
 
 FORMAT = 1
+KEYED_ONLY_IF_SET = ("choices", "whole_answer")
 
 Rows: TypeAlias = dict[str, str]
 
@@ -44,7 +45,11 @@ class ReplyCache:
             self._connection.executemany(query, rows.items())
 
     def _key(self, request: Request) -> str:
-        asked = {name: value for name, value in vars(request).items() if name != "about"}
+        asked = {
+            name: value
+            for name, value in vars(request).items()
+            if name != "about" and (value or name not in KEYED_ONLY_IF_SET)
+        }
         return digest(self.model, type(request).__name__, asked)
 
 

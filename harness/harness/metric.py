@@ -56,6 +56,10 @@ class Metric(ABC):
     libraries: ClassVar[tuple[str, ...]] = ()
     calls_per_example: int = 0
     """The requests that it sends to models once it is prepared, for a search's budget."""
+    language: str = "und"
+    """The task's, by which letter case is folded. It is set before `prepare`."""
+    oldest_readable_version: ClassVar[int | None] = None
+    """Set it where `measures` also reads the tallies that earlier versions stored."""
 
     def __init__(self, options: options.Options) -> None:
         self.options = options

@@ -47,7 +47,8 @@ def stored_measures(run: Run) -> dict[str, dict[str, Measure]]:
     measures = {}
     for metric, scoring in run.scoring.items():
         metric_class = find_metric(metric)
-        if metric_class.version != scoring["version"]:
+        oldest = metric_class.oldest_readable_version or metric_class.version
+        if not oldest <= scoring["version"] <= metric_class.version:
             raise UserError(f"The metric {metric} has changed since these runs. Run them again.")
         measures[metric] = {
             f"{metric}.{name}" if f"{metric}.{name}" in run.metrics else name: measure

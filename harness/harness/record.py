@@ -93,6 +93,8 @@ class Run(BaseModel):
     """Those of `settings` that chose the data, such as a corpus."""
     has_text: bool = True
     """False for a copy that holds only each example's numbers."""
+    interval_method: int = 1
+    """The version of the method that gave the intervals in `metrics`."""
 
     @property
     def ranked(self) -> bool:

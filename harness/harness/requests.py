@@ -53,6 +53,8 @@ class Generate(Request):
 
     max_tokens: int = 256
     stop: tuple[str, ...] = ()
+    choices: tuple[str, ...] = ()
+    """The only answers that will do. A backend that can hold its model to them does so."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,6 +67,8 @@ class LogProbability(Request):
 
     Exactly the continuation's characters are scored, wherever the tokenizer would have cut.
     """
+    whole_answer: bool = False
+    """Also score that the answer ends here, with the end of the model's turn, text or line."""
 
 
 @dataclass(frozen=True, kw_only=True)

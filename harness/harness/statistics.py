@@ -10,6 +10,7 @@ import numpy as np
 
 from harness.metric import Array, Measure
 
+INTERVAL_METHOD = 2
 ALPHA = 0.05
 POWER = 0.8
 MIN_GROUPS_FOR_INTERVAL = 5

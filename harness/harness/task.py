@@ -34,6 +34,8 @@ class Toolkit:
     """Whether the model answers `LogProbability` requests."""
     classes: Sequence[str] = ()
     """Those of a classifier, which answers only `Classify` requests."""
+    is_trained: bool = False
+    """Whether the model has learnt this task's answers."""
 
     def fits(self, request: Request) -> bool:
         return self.spare_tokens(request) >= 0
@@ -142,7 +144,7 @@ class Task(ABC, Generic[Input, Gold, Output]):
         return ()
 
     def essence(self, input: Input) -> Input:
-        """An input without what differs within a family, so that a trained-on one is recognised."""
+        """What the model sees of an input. Examples in which this is equal count as the same."""
         return input
 
     def data_settings(self) -> dict[str, Json]:

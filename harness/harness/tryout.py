@@ -76,6 +76,7 @@ class Tryout:
         """Of the examples that the parent was adapted on."""
         self._measured_by: dict[str, tuple[str, Measure]] = {}
         for metric_name, metric in self._metrics.items():
+            metric.language = self._task.language
             metric.prepare(self.examples)
             for name, measure in metric.measures().items():
                 named = f"{metric_name}.{name}" if name in self._measured_by else name

@@ -79,10 +79,8 @@ def _take_in(path: Path, runs: Sequence[Run], results_of: Callable[[Run], list[R
 
 
 def _insert(connection: duckdb.DuckDBPyConnection, run: Run, examples: pa.Table) -> None:
-    fields = run.model_dump(
-        mode="json",
-        exclude={"id", "metrics", "invocation", "data_settings", "selection", "premises"},
-    )
+    columns = {name for name, *_ in connection.execute("DESCRIBE runs").fetchall()}
+    fields = run.model_dump(mode="json", include=columns)
     row = {
         name: to_json(value) if isinstance(value, dict) else value for name, value in fields.items()
     }

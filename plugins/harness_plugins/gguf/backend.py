@@ -32,7 +32,7 @@ from harness_plugins.local.tokens import Tokens
 from harness_plugins.local.window import Window, context_size
 
 # Raise it with any change here that can change a reply, so that cached ones are not used.
-BEHAVIOUR = 1
+BEHAVIOUR = 2
 ALL_LAYERS = -1
 UNQUANTIZED = ("F32", "F16", "BF16", "unstated")
 

@@ -14,7 +14,7 @@ from harness_plugins.hf.options import TransformersOptions
 from harness_plugins.hf.quantization import INT8, NF4, Quantization
 
 # Raise it with any change here that can change a reply, so that cached ones are not used.
-BEHAVIOUR = 3
+BEHAVIOUR = 4
 
 R = TypeVar("R", bound=Request)
 

@@ -39,6 +39,17 @@ class Scoring:
         self._seconds += seconds
 
     def reply(self) -> Reply:
+        if self.request.whole_answer:
+            # The pieces differ only in their endings, of which any one will do.
+            best = max(found.log_probability for found in self._found)
+            shares = math.fsum(math.exp(found.log_probability - best) for found in self._found)
+            return Reply(
+                log_probability=best + math.log(shares),
+                greedy=any(found.greedy for found in self._found),
+                prompt_tokens=len(self._whole.context),
+                reply_tokens=len(self._whole.continuation) + 1,
+                seconds=self._seconds,
+            )
         return Reply(
             log_probability=math.fsum(found.log_probability for found in self._found),
             greedy=all(found.greedy for found in self._found),

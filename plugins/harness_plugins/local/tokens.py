@@ -3,7 +3,7 @@
 from array import array
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
@@ -72,6 +72,17 @@ class Tokens:
         if by_count or shared == len(prompt):
             return Scored(prompt, whole[len(prompt) :])
         return Scored(whole[:shared] or self._start, whole[shared:])
+
+    @cached_property
+    def endings(self) -> list[int]:
+        """The tokens of which any one ends an answer."""
+        ends = self.end_ids if self.end_of_turn is None else {self.end_of_turn}
+        if self._vocabulary.is_seq2seq:
+            return sorted(ends)
+        # After a word, since some tokenizers put a space before a text's first token.
+        word = self._plain("a")
+        breaks = (self._plain(f"a{line_break}")[len(word) :] for line_break in ("\n", "\n\n"))
+        return sorted(ends | {ids[0] for ids in breaks if ids})
 
     def of_answer(self, request: Request, answer: str) -> Scored:
         """The prompt as it will be asked, and the tokens that the model should write or score."""

@@ -6,7 +6,7 @@ from weakref import WeakKeyDictionary
 from harness import Generate, LogProbability, Request, UserError
 from harness_plugins.local.drafts import Draft
 from harness_plugins.local.scoring import Scoring
-from harness_plugins.local.tokens import Ids, Scored, Tokens
+from harness_plugins.local.tokens import Ids, Scored, Tokens, compact
 
 SIZE_IF_UNSTATED = 2048
 
@@ -32,7 +32,7 @@ class Window:
     def spare_tokens(self, request: Request) -> int:
         if isinstance(request, LogProbability):
             scored = self._scored[request] = self.tokens.of_scored(request)
-            return self._spare(*map(len, scored))
+            return self._spare(len(scored.context), len(scored.continuation) + request.whole_answer)
         assert isinstance(request, Generate)
         prompt = self._prompts[request] = self.tokens.of_prompt(request)
         return self._spare(len(prompt), request.max_tokens)
@@ -50,6 +50,10 @@ class Window:
 
     def scoring(self, request: LogProbability) -> Scoring:
         scored = self._scored.pop(request, None) or self.tokens.of_scored(request)
+        if request.whole_answer:
+            self._check(len(scored.context), len(scored.continuation) + 1)
+            ended = (scored.continuation + compact([end]) for end in self.tokens.endings)
+            return Scoring(request, scored, [Scored(scored.context, ids) for ids in ended])
         if request.verbatim and not self.is_seq2seq:
             return Scoring(request, scored, self._rolling(scored))
         kept = Scored(scored.context[-self.size :], scored.continuation)

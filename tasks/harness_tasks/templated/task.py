@@ -65,6 +65,9 @@ class TemplateTask(Task[dict[str, str], str | list[str], str]):
         labels = {f"labels.{label}": words for label, words in self.options.labels.items()}
         return self.options.model_dump(include=kept, exclude_none=True) | labels
 
+    def essence(self, row: dict[str, str]) -> dict[str, str]:
+        return {name: row[name] for name in self.options.columns()}
+
     def right_answer(self, example: RowExample, request: Request) -> str | None:
         return self._exchange(example).answer
 
