@@ -3,8 +3,10 @@
 import logging
 from collections.abc import Iterator, Sequence
 from contextlib import closing
+from dataclasses import replace
 from itertools import groupby
 from os import PathLike
+from typing import Any
 
 from harness.benchmark import Attempt
 from harness.errors import UserError, some_of
@@ -107,7 +109,7 @@ def score(
     given = [outputs[example.id] for example in covered]
     attempt = Attempt(
         model=name,
-        predictions=[Prediction(o, {"empty": isinstance(o, str) and not o.strip()}) for o in given],
+        predictions=list(map(_as_prediction, given)),
         settings=opened.data_settings(),
         counts={"ignored_files": len(ignored)} if ignored else {},
     )
@@ -121,3 +123,10 @@ def score(
         path=str(predictions),
     )
     return store.add(*benchmark.judge(covered, attempt, invocation))
+
+
+def _as_prediction(given: Any) -> Prediction[Any]:
+    read = given if isinstance(given, Prediction) else Prediction(given)
+    is_blank = isinstance(read.output, str) and not read.output.strip()
+    is_empty = is_blank and not read.counts.get("unparsed")
+    return replace(read, counts={"empty": is_empty, **read.counts})

@@ -4,6 +4,7 @@ import logging
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -148,7 +149,7 @@ class _Prompted(Model):
             self.close()
             backend = self.backend_class(self.target, chosen)
         entry = self.entry or ModelEntry(name=self.name, source=self.name)
-        self.respondent = Respondent(self.name, entry, settings, backend)
+        self.respondent = Respondent(self.name, entry, settings, backend, self._has_learnt(tasks))
         stages = {stage for task in tasks for stage in task.stages}
         for stage in backend.named_stages() if tasks else ():
             if stage not in stages and self.adaptation:
@@ -159,11 +160,20 @@ class _Prompted(Model):
             if stage not in stages:
                 raise unknown("stage", stage, stages)
 
+    def _has_learnt(self, tasks: Sequence[AnyTask]) -> bool:
+        # `pretrain` teaches no answers, and only passes on the task settings of its parent.
+        taught = [
+            made.family
+            for made in (self.entry.adaptations if self.entry else ())
+            if made.lever == "model" and made.task_settings and made.recipe != "pretrain"
+        ]
+        return any(all(_is_of(family, task) for task in tasks) for family in taught if tasks)
+
     def _attempt(
         self, task: AnyTask, metrics: Mapping[str, Metric], inputs: Sequence[Any]
     ) -> Attempt:
-        respondent, backend = self.respondent, self.respondent.backend
-        toolkit = respondent.toolkit(metrics)
+        respondent = replace(self.respondent, is_trained=self._has_learnt([task]))
+        backend, toolkit = respondent.backend, respondent.toolkit(metrics)
         solved = respondent.solve([task.solve(input, toolkit) for input in inputs])
         answered = dict(call for _, calls in solved for call in calls)
         replies, trained = answered.values(), set(backend.named_stages())
@@ -182,3 +192,9 @@ class _Prompted(Model):
             reply_tokens=sum(reply.reply_tokens for reply in replies),
             model_seconds=sum(reply.seconds for reply in replies),
         )
+
+
+def _is_of(family: str, task: AnyTask) -> bool:
+    if own := task.family or task.name:
+        return own == family
+    return family in registry.entries("task") and registry.load("task", family) is type(task)

@@ -22,6 +22,8 @@ class Respondent:
     settings: Settings
     """Those that start with `model.`: its defaults, and the user's."""
     backend: Backend
+    is_trained: bool = False
+    """Whether it has learnt the answers of the tasks that it is asked."""
 
     def with_options(self, **changes: object) -> "Respondent":
         backend = self.backend
@@ -40,6 +42,7 @@ class Respondent:
             metrics or {},
             backend.has_likelihoods,
             backend.classes,
+            self.is_trained,
         )
 
     def solve(self, conversations: Sequence[Steps[Prediction[Any]]]) -> list[Solved]:

@@ -84,10 +84,11 @@ def _ask(backend: Backend, requests: Sequence[Request]) -> Iterator[Mapping[Requ
 def _counted(
     prediction: Prediction[Any], calls: Iterable[tuple[Request, Reply]]
 ) -> Prediction[Any]:
-    counts = Counter(prediction.counts)
+    """A count that the prediction gives itself stands: its task knows what a reply was good for."""
+    counts: Counter[str] = Counter()
     for request, reply in calls:
         counts["empty"] += isinstance(request, Generate) and not reply.text
         counts["cut_off"] += reply.cut_off
         for event in reply.events:
             counts[event] = 1
-    return replace(prediction, counts=counts)
+    return replace(prediction, counts={**counts, **prediction.counts})

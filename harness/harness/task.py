@@ -78,6 +78,10 @@ class Task(ABC, Generic[Input, Gold, Output]):
     """The names that its requests give as their `stage`."""
     count_names: ClassVar[tuple[str, ...]] = ()
     """The counts that a prompted run reports even when they are zero."""
+    count_meanings: ClassVar[Mapping[str, str]] = {}
+    """For each count of its own, a few words that tell users what was counted."""
+    writes_to_the_budget: ClassVar[bool] = False
+    """Whether replies are meant to go on until their tokens run out, so that none fails by it."""
     questions: ClassVar[tuple[Question, ...]] = ()
     """For `harness rate`, which shows raters an example's input and output."""
     family: ClassVar[str] = ""
@@ -183,8 +187,13 @@ class Task(ABC, Generic[Input, Gold, Output]):
         """The reasons, if any, to keep runs with this split and these options out of rankings."""
         return [self.split] if self.split in ("sample", "train") else []
 
-    def read_output(self, example: Example[Input, Gold], written: Json) -> Output:
-        """Someone else's output. Raises ValueError if it cannot be meant for this example."""
+    def read_output(
+        self, example: Example[Input, Gold], written: Json
+    ) -> Output | Prediction[Output]:
+        """Someone else's output. Raises ValueError if it cannot be meant for this example.
+
+        A `Prediction` brings counts with it, such as `unparsed`.
+        """
         output: Output = load(self.output_type, written)
         return output
 

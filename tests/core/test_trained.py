@@ -1,0 +1,40 @@
+from dataclasses import replace
+
+import pytest
+
+import harness
+from harness import Candidate, Generate, Prediction
+from harness.proposal import Proposal
+
+
+@pytest.fixture
+def learning(toys, monkeypatch):
+    """`shout` and `choose` answer with whether the model has learnt them."""
+
+    def solve(self, word, toolkit):
+        yield [Generate("1")]
+        return Prediction(str(toolkit.is_trained))
+
+    for task in (toys.Shout, toys.Choose):
+        monkeypatch.setattr(task, "solve", solve)
+    monkeypatch.setattr(toys.Shout, "training_examples", toys.Shout.examples)
+    return toys
+
+
+def told(task, model):
+    return harness.show(harness.run(task, model))[0].output
+
+
+def test_a_task_is_told_whether_the_model_has_learnt_its_answers(learning, monkeypatch):
+    harness.adapt("shout", "knows:1", "memorise", "well-read")
+    make = learning.Memorise.make
+    monkeypatch.setattr(
+        learning.Memorise, "make", lambda *a: replace(make(*a), task_settings={"suffix": "!"})
+    )
+    harness.adapt("shout", "knows:1", "memorise", "taught")
+    assert (told("shout", "knows:1"), told("shout", "well-read")) == ("False", "False")
+    assert (told("shout", "taught"), told("choose", "taught")) == ("True", "False")
+    tryout = Proposal("shout", "taught", "memorise", None, {}).job.open_tryout()
+    tried = tryout.attempt(Candidate(name=""), tryout.examples, ".")
+    assert tried.predictions[0].output == "True"
+    assert tryout.respondent.toolkit().is_trained
