@@ -2,7 +2,7 @@
 
 from harness.adaptation import START, Adaptation, Candidate, Cost, Curve, Editing, Point, Search
 from harness.adapting import adapt, prepare
-from harness.answers import REASONING_END, REASONING_START, after_reasoning
+from harness.answers import REASONING_END, REASONING_START, after_reasoning, answer_and_rest
 from harness.backend import Backend, Footprint
 from harness.benchmark import Attempt
 from harness.catalogue import ModelEntry, absolute_source, read_catalogue
@@ -165,6 +165,7 @@ __all__ = [
     "absolute_source",
     "adapt",
     "after_reasoning",
+    "answer_and_rest",
     "ask",
     "cache_folder",
     "check_backend",

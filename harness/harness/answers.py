@@ -1,20 +1,105 @@
 """Where the answer lies in what a model wrote."""
 
+import re
 from collections.abc import Iterable
+from typing import NamedTuple
 
 REASONING_START = "<think>"
 REASONING_END = "</think>"
 
 
+class Markup(NamedTuple):
+    """How a family of models sets its reasoning apart."""
+
+    start: str
+    end: str
+    needs_start: bool = False
+    """`end` is ordinary text too. Other ends count alone, as a template may write the start."""
+    closing: str = ""
+    """What follows the answer."""
+
+
+HARMONY = Markup("<|channel|>", "<|channel|>final<|message|>", closing="<|return|>")  # gpt-oss
+MARKUPS = (
+    Markup(REASONING_START, REASONING_END),  # DeepSeek, Qwen, GLM, OLMo, Nemotron and many more
+    HARMONY,
+    Markup("<|channel>", "<channel|>"),  # Gemma 4
+    Markup("[THINK]", "[/THINK]"),  # Mistral
+    Markup("<seed:think>", "</seed:think>"),  # Seed
+    Markup("<mm:think>", "</mm:think>"),  # MiniMax
+    Markup("◁think▷", "◁/think▷"),  # Kimi
+    Markup("<|START_THINKING|>", "<|END_THINKING|>"),  # Cohere
+    Markup("<|inner_prefix|>", "<|inner_suffix|>"),  # Apertus
+    Markup("<|begin_of_thought|>", "<|end_of_thought|>"),  # OpenThinker
+    Markup("to=self<|message|>", "to=user<|message|>"),  # Muse
+    Markup("<|content_thinking|>", "<|content_text|>", closing="<|end_message|>"),  # Inkling
+    Markup(  # Apriel
+        "Here are my reasoning steps:", "[BEGIN FINAL RESPONSE]", closing="[END FINAL RESPONSE]"
+    ),
+    Markup("Here is my thought process:", "Here is my response:", needs_start=True),  # Granite 3.2
+    Markup("<thought>", "</thought>", needs_start=True),  # EXAONE Deep
+    Markup("<thinking>", "</thinking>", needs_start=True),
+    Markup("<reasoning>", "</reasoning>", needs_start=True),
+)
+WRAPPERS = {
+    "<answer>": "</answer>",  # Hunyuan
+    "<|START_RESPONSE|>": "<|END_RESPONSE|>",  # Cohere
+    "<|START_TEXT|>": "<|END_TEXT|>",
+    "<|begin_of_solution|>": "<|end_of_solution|>",  # OpenThinker
+}
+"""What some models put around their answer, whether they have reasoned or not."""
+WRAPPERS_AFTER_REASONING = WRAPPERS | {"<response>": "</response>"}  # Granite 3.3, ERNIE
+
+# A server that drops control tokens leaves the channels' names, with no space around them.
+STRIPPED_HARMONY = re.compile(r"analysis([A-Z]|.*assistantfinal)", re.DOTALL)
+FINAL_CHANNEL = re.compile(r"<\|channel\|>final[^<]{0,20}(<\|constrain\|>\w+)?<\|message\|>")
+
+
 def after_reasoning(raw: str) -> str | None:
     """What follows the model's reasoning, or None while it is still reasoning."""
-    _, ended, rest = raw.partition(REASONING_END)
-    if ended:
-        return rest.lstrip()
-    return None if raw.lstrip().startswith(REASONING_START) else raw
+    text = _in_plain_harmony(raw.lstrip())
+    opened = [markup for markup in MARKUPS if text.startswith(markup.start)]
+    for markup in opened or (markup for markup in MARKUPS if not markup.needs_start):
+        # The last end counts, since a model may go on reasoning after the first.
+        _, ended, rest = text.rpartition(markup.end)
+        if ended:
+            rest = rest.lstrip()
+            return None if rest.startswith(markup.start) else _before(rest, markup.closing)
+    return None if opened else raw
 
 
-def answer_in(raw: str, stop: Iterable[str]) -> str:
-    answer = after_reasoning(raw) or ""
-    end = min((answer.index(string) for string in stop if string in answer), default=len(answer))
-    return answer[:end]
+def answer_and_rest(raw: str, stop: Iterable[str], *, verbatim: bool = False) -> tuple[str, str]:
+    """The answer, and all from the stop string on that ended it.
+
+    White space before the answer does not end it, unless the request was `verbatim`.
+    """
+    text = after_reasoning(raw) or ""
+    if not verbatim:
+        text = _unwrapped(text, WRAPPERS if text == raw else WRAPPERS_AFTER_REASONING)
+    start = 0 if verbatim else len(text) - len(text.lstrip())
+    # A stop string such as "\n\nQuestion:" may begin in the white space, and reach past it.
+    found = (text.find(string, max(0, start - len(string) + 1)) for string in stop)
+    end = min((index for index in found if index >= 0), default=len(text))
+    return text[:end], text[end:]
+
+
+def answer_in(raw: str, stop: Iterable[str], *, verbatim: bool = False) -> str:
+    return answer_and_rest(raw, stop, verbatim=verbatim)[0]
+
+
+def _in_plain_harmony(text: str) -> str:
+    """gpt-oss's channels reach us in several spellings."""
+    if STRIPPED_HARMONY.match(text):
+        return HARMONY.start + text.replace("assistantfinal", HARMONY.end)
+    return FINAL_CHANNEL.sub(HARMONY.end, text.removeprefix("<|start|>assistant"))
+
+
+def _unwrapped(text: str, wrappers: dict[str, str]) -> str:
+    for start, end in wrappers.items():
+        if text.lstrip().startswith(start):
+            return _before(text.lstrip().removeprefix(start).lstrip(), end)
+    return text
+
+
+def _before(text: str, end: str) -> str:
+    return text.partition(end)[0] if end else text

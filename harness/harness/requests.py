@@ -99,6 +99,8 @@ class Reply:
     """What the backend did other than asked. The run counts the examples that had each."""
     classes: Mapping[str, float] = field(default_factory=dict)
     """A classifier's log-probabilities."""
+    verbatim: bool = False
+    """As the request was. A stop string then ends even an answer that has not begun."""
 
     @property
     def text(self) -> str:
@@ -107,4 +109,4 @@ class Reply:
 
     @property
     def untrimmed_text(self) -> str:
-        return answer_in(self.raw, self.stop)
+        return answer_in(self.raw, self.stop, verbatim=self.verbatim)

@@ -63,7 +63,9 @@ def _answer(
         if reply is None:
             raise RuntimeError(f"{type(backend).__name__} left a request unanswered.")
         answered[request] = replace(
-            reply, stop=request.stop if isinstance(request, Generate) else ()
+            reply,
+            stop=request.stop if isinstance(request, Generate) else (),
+            verbatim=request.verbatim,
         )
     if meter:
         meter.count(cache.model, answered)

@@ -169,6 +169,7 @@ class Words:
         ("<think> a a a a a a a", "<think>aaaaa", True),
         ("x x x x x x", "xxxxx", True),
         ("x $ x", "x", False),
+        ("\n x \n y", "\nx\n", False),
     ],
 )
 def test_reasoning_has_its_own_budget_and_ignores_stop_strings(written, raw, cut_off):

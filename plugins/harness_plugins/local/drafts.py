@@ -1,6 +1,6 @@
 """A reply while it is being written: when it is complete, and when its tokens are spent."""
 
-from harness import Generate, Reply, after_reasoning
+from harness import Generate, Reply, after_reasoning, answer_and_rest
 from harness_plugins.local.tokens import Ids, Tokens, compact
 
 
@@ -45,12 +45,11 @@ class Draft:
             return
         self.written.append(token)
         self._raw = self._tokens.decode(self.written, verbatim=self.request.verbatim)
-        answer = after_reasoning(self._raw)
-        if answer is None:
+        if after_reasoning(self._raw) is None:
             self._reasoning_left -= 1
         else:
             self._answer_left -= 1
-        if answer and any(stop in answer for stop in self.request.stop):
+        if answer_and_rest(self._raw, self.request.stop, verbatim=self.request.verbatim)[1]:
             self.done = True
         elif (
             self._reasoning_left < 0
