@@ -93,7 +93,7 @@ def _make(name: str, proposal: Proposal, opened: Recipe) -> Adaptation:
         base=parent.base,
         lever=opened.lever,
         family=benchmark.family,
-        counts=dict(outcome.counts),
+        counts={**proposal.training.counts, **outcome.counts},
         cost=outcome.cost,
         curves=dict(outcome.curves),
         libraries={used: version(used) for used in ("vernacular-harness", *opened.libraries)},

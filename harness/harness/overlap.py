@@ -1,11 +1,9 @@
 """What a system was trained on, as hashes, so that a test on the same text is recognised."""
 
-import re
-import unicodedata
 import zlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from itertools import compress
+from itertools import combinations
 from pathlib import Path
 from typing import TypeAlias
 
@@ -13,11 +11,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from harness.examples import AnyExample
-from harness.serial import digest
+from harness.serial import Json, digest, to_json
 from harness.task import AnyTask, dump
+from harness.words import normalized, words
 
 Hashes: TypeAlias = NDArray[np.uint64]
 
+WHOLE, PART = "whole", "part"
 PHRASE_WORDS = 8
 # Speakers repeat their phrases, but not this densely.
 STRETCH, SHARE = 100, 0.4
@@ -31,7 +31,8 @@ class Seen:
 
     @classmethod
     def of(cls, texts: Iterable[str], task: AnyTask, examples: Sequence[AnyExample]) -> "Seen":
-        return cls(np.unique(np.concatenate([_inputs(task, examples), *map(_phrases, texts)])))
+        keys = (key for one in examples for key in _keys(_fields(task, one), WHOLE, PART))
+        return cls(np.unique(np.concatenate([_hashes(keys), *map(_phrases, texts)])))
 
     @classmethod
     def load(cls, path: Path) -> "Seen":
@@ -55,21 +56,53 @@ class Seen:
         return bool((running[stretch:] - running[:-stretch]).max() >= SHARE * stretch)
 
     def among(self, task: AnyTask, examples: Sequence[AnyExample]) -> list[AnyExample]:
-        return list(compress(examples, self._has(_inputs(task, examples)))) if self else []
+        """Whatever their ids and their columns' names, and with more or fewer columns shown."""
+        return [one for one in examples if self._knows(task, one)] if self else []
+
+    def _knows(self, task: AnyTask, example: AnyExample) -> bool:
+        fields = _fields(task, example)
+        keys = [*_keys(fields, PART, WHOLE), digest(WHOLE, fields), *_verbatim(task, example)]
+        return bool(self._has(_hashes(keys)).any())
 
     def _has(self, hashes: Hashes) -> NDArray[np.bool_]:
         return np.searchsorted(self.hashes, hashes) < np.searchsorted(self.hashes, hashes, "right")
 
 
-def _inputs(task: AnyTask, examples: Sequence[AnyExample]) -> Hashes:
-    digests = (digest(dump(task.input_type, task.essence(e.input))) for e in examples)
+def _fields(task: AnyTask, example: AnyExample) -> list[str]:
+    """What the model sees, without the fields' names."""
+    shown = dump(task.input_type, task.essence(example.input))
+    values = [shown[name] for name in sorted(shown)] if isinstance(shown, dict) else [shown]
+    return [normalized(value if isinstance(value, str) else to_json(value)) for value in values]
+
+
+def _keys(fields: list[str], of_all: str, of_some: str) -> list[str]:
+    """For all fields, each one alone, and all but one.
+
+    Looked up with the tags swapped, they find an input that is part of another, or holds it.
+    """
+    sizes = {1, len(fields) - 1} - {0, len(fields)} if fields else ()
+    parts = (list(part) for size in sizes for part in combinations(fields, size))
+    return [digest(of_all, fields), *(digest(of_some, part) for part in parts)]
+
+
+def _verbatim(task: AnyTask, example: AnyExample) -> list[str]:
+    """The first systems of format 1 hold the digest of an input as it stood, ids and all."""
+    whole: Json = dump(task.input_type, example.input)
+    shown = dump(task.input_type, task.essence(example.input))
+    if isinstance(whole, dict) and isinstance(shown, dict):
+        whole |= {name: None for name, value in shown.items() if value is None}
+    return [digest(whole), digest(shown)]
+
+
+def _hashes(digests: Iterable[str]) -> Hashes:
     return np.array([int(text[:16], 16) for text in digests], dtype=np.uint64)
 
 
 def _phrases(text: str) -> Hashes:
     """One for each run of words. A shorter text is one phrase."""
-    words = re.findall(r"[^\W_]+", unicodedata.normalize("NFC", text).casefold())
-    codes = np.array([zlib.crc32(word.encode()) for word in words], dtype=np.uint64)
+    # Without a language, I and ı must be one letter for Turkish to match in either case.
+    caseless = (word.casefold().replace("ı", "i") for word in words(text))
+    codes = np.array([zlib.crc32(word.encode()) for word in caseless], dtype=np.uint64)
     length = max(1, min(PHRASE_WORDS, len(codes)))
     phrases = np.zeros(len(codes) - length + 1, dtype=np.uint64)
     for start in range(length):

@@ -8,6 +8,7 @@ from harness import registry
 from harness.benchmark import Benchmark
 from harness.catalogue import ModelEntry
 from harness.errors import UserError
+from harness.leakage import TrainingData
 from harness.models import find_model
 from harness.opening import open_tasks
 from harness.options import Settings, Takers, check_names
@@ -39,13 +40,14 @@ class Proposal:
 
         self.benchmark = benchmark = Benchmark(task, reopen({}), settings)
         self.options = self.recipe_class.Options.from_settings(settings)
+        self.training = TrainingData(benchmark.task)
         self.job = Job(
-            task=benchmark.task,
+            task=self.training.task(),
             metrics=benchmark.metrics,
             model=model,
             entry=parent.entry or ModelEntry(name=model, source=model),
             model_settings=parent.settings_with(settings),
-            open_tryout=partial(Tryout, parent, benchmark, reopen),
+            open_tryout=partial(Tryout, parent, benchmark, self.training, reopen),
         )
 
     def option_takers(self) -> Takers:

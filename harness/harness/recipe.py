@@ -21,6 +21,7 @@ from harness.tryout import Tryout
 @dataclass(frozen=True)
 class Job:
     task: AnyTask
+    """Its `training_examples` leave out those that are also test examples."""
     metrics: Mapping[str, Metric]
     model: str
     """The parent, as `--model` named it."""

@@ -18,6 +18,9 @@ from harness.record import Invocation, Result, Run
 from harness.serial import digest
 from harness.teaching import examples_digest
 
+# Examples that were trained on can lift a score by as much as their share.
+TOLERATED_OVERLAP = 0.01
+
 
 class Sitting:
     def __init__(
@@ -67,15 +70,17 @@ class Sitting:
         return ""
 
     def _marked(self, attempt: Attempt) -> Attempt:
-        """A few examples in both splits are usual, and only counted."""
+        """The odd example that two data sets share is only counted."""
         if not (seen := self._seen):
             return attempt
         task, examples = self.benchmark.task, self.benchmark.examples
         documents = sum(map(seen.overlaps, task.running_texts()))
         known = len(seen.among(task, examples))
         counts = +Counter(documents_trained_on=documents, examples_trained_on=known)
-        unranked = ["overlap"] if documents or 2 * known > len(examples) else []
-        return replace(attempt, counts={**attempt.counts, **counts}, unranked=unranked)
+        unranked = ["overlap"] if documents or known > TOLERATED_OVERLAP * len(examples) else []
+        return replace(
+            attempt, counts={**attempt.counts, **counts}, unranked=[*attempt.unranked, *unranked]
+        )
 
 
 def benchmarks_named(name: str, split: str | None, settings: Settings) -> list[Benchmark]:

@@ -8,8 +8,10 @@ from typing import Any
 
 from harness.adaptation import Candidate
 from harness.benchmark import Benchmark
+from harness.duplicates import input_key
 from harness.editing import Front
 from harness.examples import AnyExample, Prediction
+from harness.leakage import TrainingData
 from harness.metric import Array, Measure, PartlyTallied
 from harness.model import Model
 from harness.options import Settings
@@ -62,7 +64,11 @@ class Tryout:
     """The parent stays loaded, its replies are cached, and no run is stored."""
 
     def __init__(
-        self, parent: Model, benchmark: Benchmark, reopen: Callable[[Settings], AnyTask]
+        self,
+        parent: Model,
+        benchmark: Benchmark,
+        training: TrainingData,
+        reopen: Callable[[Settings], AnyTask],
     ) -> None:
         self._parent, self._metrics, self._reopen = parent, benchmark.metrics, reopen
         self._task = _for_search(benchmark.task)
@@ -71,7 +77,7 @@ class Tryout:
         self.handles = self._task.handles(
             self.respondent.backend.classes if self.respondent else ()
         )
-        self.examples = _unshown(self._task)
+        self.examples = _unshown(self._task, training.examples)
         self.seen = {example.id for example in parent.seen.among(self._task, self.examples)}
         """Of the examples that the parent was adapted on."""
         self._measured_by: dict[str, tuple[str, Measure]] = {}
@@ -129,8 +135,8 @@ def _for_search(task: AnyTask) -> AnyTask:
     return type(task)(options, task.split).for_training()
 
 
-def _unshown(task: AnyTask) -> list[AnyExample]:
+def _unshown(task: AnyTask, examples: Sequence[AnyExample]) -> list[AnyExample]:
     """The training examples that share neither a group nor their input with a prompt's shots."""
-    examples, shown = task.training_examples(), [shot.input for shot in task.usual_shots()]
-    groups = {example.group for example in examples if example.input in shown}
+    shown = {input_key(task, shot.input) for shot in task.usual_shots()}
+    groups = {one.group for one in task.training_examples() if input_key(task, one.input) in shown}
     return [one for one in examples if one.group not in groups and task.can_solve(one)]

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Literal, Self
 
@@ -87,6 +87,9 @@ class Answering(FredSum[Asked, Answer]):
         if has_communities and "context" not in self.options.model_fields_set:
             training.options = training.options.model_copy(update={"context": "communities"})
         return training
+
+    def essence(self, asked: Asked) -> Asked:
+        return replace(asked, id="")
 
     def trained_settings(self) -> dict[str, Json]:
         kept = super().trained_settings()

@@ -96,7 +96,7 @@ class GermEval(Task[Sentence, list[Annotation], list[Annotation]]):
         return Handles(prompts={name: [getattr(self._wording, name)] for name in settings})
 
     def essence(self, sentence: Sentence) -> Sentence:
-        return replace(sentence, given_cues=None)
+        return Sentence("", 0, dict(enumerate(sentence.window.values())))
 
     def tagging(self) -> SpanTagging:
         return SpanTagging(self.own_stages)
