@@ -17,6 +17,7 @@ from harness.examples import Prediction
 from harness.metric import Metric
 from harness.model import Model
 from harness.options import MODEL_PREFIX, Settings, check_names
+from harness.requests import Reply, Request
 from harness.respondent import Respondent
 from harness.serial import Json
 from harness.system import System
@@ -173,9 +174,15 @@ class _Prompted(Model):
         self, task: AnyTask, metrics: Mapping[str, Metric], inputs: Sequence[Any]
     ) -> Attempt:
         respondent = replace(self.respondent, is_trained=self._has_learnt([task]))
-        backend, toolkit = respondent.backend, respondent.toolkit(metrics)
+        backend, answered = respondent.backend, dict[Request, Reply]()
+
+        def ask_and_keep(requests: Sequence[Request]) -> Sequence[Reply]:
+            answered.update(zip(requests, replies := respondent.replies(requests), strict=True))
+            return replies
+
+        toolkit = replace(respondent.toolkit(metrics), ask=ask_and_keep)
         solved = respondent.solve([task.solve(input, toolkit) for input in inputs])
-        answered = dict(call for _, calls in solved for call in calls)
+        answered.update(call for _, calls in solved for call in calls)
         replies, trained = answered.values(), set(backend.named_stages())
         if trained and (others := sorted({request.stage for request in answered} - trained)):
             log.warning("%s has no adapter of its own for: %s.", self.name, ", ".join(others))

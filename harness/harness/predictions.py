@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from harness.errors import UserError, first_problem
+from harness.errors import UserError, at, first_problem
 from harness.examples import AnyExample
 from harness.task import AnyTask
 from harness.textfiles import read_json_lines
@@ -20,7 +20,10 @@ def read_outputs(
         return task.read_predictions(path)
     by_id = {example.id: example for example in examples}
     outputs: dict[str, Any] = {}
-    for number, row in read_json_lines(path):
+    rows = list(read_json_lines(path))
+    with at(str(path)):
+        written = task.read_outputs([row.get("output") for _, row in rows])
+    for (number, row), output in zip(rows, written, strict=True):
         try:
             if not {"id", "output"} <= row.keys():
                 raise ValueError('each line must have "id" and "output"')
@@ -31,7 +34,7 @@ def read_outputs(
                 )
             if id in outputs:
                 raise ValueError(f"the id {id!r} comes a second time")
-            outputs[id] = task.read_output(by_id[id], row["output"])
+            outputs[id] = task.read_output(by_id[id], output)
         except ValidationError as error:
             raise UserError(
                 f"{path}, line {number}, in the output: {first_problem(error)}"

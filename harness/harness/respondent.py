@@ -43,6 +43,8 @@ class Respondent:
             backend.has_likelihoods,
             backend.classes,
             self.is_trained,
+            backend.uses_chat,
+            self.replies,
         )
 
     def solve(self, conversations: Sequence[Steps[Prediction[Any]]]) -> list[Solved]:

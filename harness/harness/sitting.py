@@ -64,7 +64,8 @@ class Sitting:
     def _training_data(self) -> str:
         """Shots can come from anywhere in it, and a baseline may learn from it as it runs."""
         task, model = self.benchmark.task, self.model
-        if task.usual_shots() if model.is_prompted else not model.adaptation:
+        prompted = model.respondent
+        if task.reads_training_data(prompted.toolkit()) if prompted else not model.adaptation:
             with suppress(UserError):
                 return examples_digest(task, task.training_examples())
         return ""

@@ -22,7 +22,7 @@ from harness.tagging import Tagging
 Steps: TypeAlias = Generator[Sequence[Request], Sequence[Reply], Output]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Toolkit:
     """What a task can use while it writes prompts."""
 
@@ -36,6 +36,9 @@ class Toolkit:
     """Those of a classifier, which answers only `Classify` requests."""
     is_trained: bool = False
     """Whether the model has learnt this task's answers."""
+    uses_chat: Callable[[Request], bool | None] = lambda _: None
+    ask: Callable[[Sequence[Request]], Sequence[Reply]] | None = None
+    """For requests that belong to no one example, as in calibration. None during training."""
 
     def fits(self, request: Request) -> bool:
         return self.spare_tokens(request) >= 0
@@ -132,6 +135,10 @@ class Task(ABC, Generic[Input, Gold, Output]):
         """The training examples that prompts show. A search neither uses nor holds them out."""
         return ()
 
+    def reads_training_data(self, toolkit: Toolkit) -> bool:
+        """Whether a prompted run depends on the training examples."""
+        return bool(self.usual_shots())
+
     def handles(self, classes: Sequence[str] = ()) -> Handles:
         """`classes` are the model's, if it is a classifier."""
         return Handles()
@@ -186,6 +193,10 @@ class Task(ABC, Generic[Input, Gold, Output]):
     def unranked(self) -> list[str]:
         """The reasons, if any, to keep runs with this split and these options out of rankings."""
         return [self.split] if self.split in ("sample", "train") else []
+
+    def read_outputs(self, written: Sequence[Json]) -> Sequence[Json]:
+        """What only a whole file's outputs can settle. Each then goes to `read_output`."""
+        return written
 
     def read_output(
         self, example: Example[Input, Gold], written: Json

@@ -1,7 +1,7 @@
 """Trying a frozen system on training examples, with other prompts or an editor in front."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -15,7 +15,7 @@ from harness.leakage import TrainingData
 from harness.metric import Array, Measure, PartlyTallied
 from harness.model import Model
 from harness.options import Settings
-from harness.requests import Request
+from harness.requests import Reply, Request
 from harness.statistics import Difference, GroupTotals, Score, contrast, estimate
 from harness.task import AnyTask
 from harness.teaching import requests_for
@@ -111,8 +111,15 @@ class Tryout:
         """What the parent would be asked. Later stages are those that follow right answers."""
         if not self.respondent:
             return []
-        task, toolkit = self._task_of(candidate), self.respondent.toolkit(self._metrics)
-        return [request for one in examples for request in requests_for(task, one, toolkit)]
+        task, of_no_example = self._task_of(candidate), list[Request]()
+
+        def note(requests: Sequence[Request]) -> list[Reply]:
+            of_no_example.extend(requests)
+            return [Reply(log_probability=0.0)] * len(requests)
+
+        toolkit = replace(self.respondent.toolkit(self._metrics), ask=note)
+        own = [request for one in examples for request in requests_for(task, one, toolkit)]
+        return of_no_example + own
 
     def fits(self, candidate: Candidate, examples: Sequence[AnyExample]) -> bool:
         model = self.respondent

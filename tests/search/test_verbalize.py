@@ -34,7 +34,7 @@ def test_it_finds_the_words_that_the_model_knows(task, caplog):
     made = verbalize(task)
     before, after = (harness.run(task, model) for model in ("planted:copier", "new"))
     assert (before.metrics["accuracy"].value, after.metrics["accuracy"].value) == (0.5, 1)
-    assert after.settings["labels"]["neg"] == "nass"
+    assert after.settings["labels"]["pos"] == "sonnig"
     assert made.search.gain["accuracy"].verdict == "better"
     assert 0 < made.cost.calls <= calls_announced(caplog)
     assert harness.run(task, "new", settings={"system.pick": "start"}).metrics == before.metrics
@@ -53,7 +53,7 @@ def test_the_held_out_examples_and_the_test_split_are_not_searched(task, monkeyp
         Verbalize, "finalists", lambda it: (finalists(it), seen.extend(planted.asked))[0]
     )
     Path("test.csv").unlink()
-    made = verbalize(task)
+    made = verbalize(task, calibrate=False)
     searched, later = ({r.prompt for r in some} for some in (seen, planted.asked[len(seen) :]))
     assert (len(searched), len(later)) == (
         made.search.search_examples,
@@ -77,7 +77,7 @@ def test_a_gain_that_held_out_examples_do_not_bear_out_is_not_kept(task, monkeyp
 
 
 @pytest.mark.parametrize("prompt", ["{text} :", "{label_list}? {text} :"])
-@pytest.mark.parametrize("budget", [700, 1500])
+@pytest.mark.parametrize("budget", [1100, 2000])
 def test_a_budget_shortens_the_search(prompt, budget, caplog):
     made = verbalize(planted.write_task(prompt, weather, LABELS), budget=budget)
     assert len(planted.asked) <= made.cost.calls <= calls_announced(caplog) <= budget

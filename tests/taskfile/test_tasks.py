@@ -80,13 +80,14 @@ def test_classification_takes_the_likeliest_words(toys):
         LABELLED,
         LABELLED.replace(",", "!,").replace("frage!", "frage"),
     )
-    run = harness.run(task, "upper:a")
+    run = harness.run(task, "upper:a", settings={"calibrate": False})
     values = {name: score.value for name, score in run.metrics.items()}
     assert values == pytest.approx({"accuracy": 3 / 4, "macro_f1": 3 / 7, "weighted_f1": 9 / 14})
     calls = harness.show(run)[0].requests
     assert [call.reply for call in calls] == [" negativ", " POSITIV"]
     assert {"negativ", "POSITIV"} <= set(calls[0].prompt.split())
-    other_words = harness.run(task, "upper:a", settings={"labels.pos": "gut", "labels.neg": "MIES"})
+    other = {"labels.pos": "gut", "labels.neg": "MIES", "calibrate": False}
+    other_words = harness.run(task, "upper:a", settings=other)
     assert harness.compare(run, other_words).metrics["accuracy"].difference == 0.5
 
 
@@ -98,8 +99,9 @@ def test_scoring_labels_made_elsewhere():
 
     run = score("pos", "positiv", "NEG", None)
     assert (run.metrics["accuracy"].value, run.counts["empty"]) == (0.75, 1)
-    with pytest.raises(UserError, match="line 2: Unknown label 'neutral'"):
-        score("pos", "neutral", "neg", "pos")
+    assert score("pos", "neutral", "neg", "pos").counts["unparsed"] == 1
+    with pytest.raises(UserError, match="line 2: the output must be a text"):
+        score("pos", ["pos"], "neg", "pos")
 
 
 def test_a_run_is_shown_and_exported_without_its_task_file(toys):

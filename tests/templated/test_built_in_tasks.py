@@ -69,7 +69,8 @@ def test_samples_run_with_shots_and_no_download(name):
 
 
 def test_every_system_gets_the_same_posts_and_they_are_another_benchmark(toys):
-    posted = {"split": "sample", "settings": {"input": "tweet", "post_writer": "upper:x"}}
+    settings = {"input": "tweet", "post_writer": "upper:x", "calibrate": False}
+    posted = {"split": "sample", "settings": settings}
     first = harness.run("healthver", "always:a", **posted)
     assert [len(requests) for requests in toys.asked] == [4]
     second = harness.run("healthver", "always:b", **posted)

@@ -1,12 +1,12 @@
 """`verbalize`: better words for a task's labels, one label at a time."""
 
-import re
 from collections.abc import Iterator, Mapping
 from itertools import chain, islice, zip_longest
 
+import regex
 from pydantic import PositiveInt
 
-from harness import Candidate, Exchange, Generate, Job, UserError, unknown
+from harness import Candidate, Exchange, Generate, Job, UserError, folded, unknown
 from harness_plugins.search.npmi import npmi_by_word
 from harness_plugins.search.recipe import Finalists, Plan, SearchOptions, SearchRecipe, Texts
 from harness_plugins.search.writer import WriterOptions, writer_if_any
@@ -17,6 +17,8 @@ EXAMPLES = (
     Exchange(QUESTION.format("Ärger"), "Wut, Zorn, Unmut, Groll, Verdruss"),
     Exchange(QUESTION.format("wrong"), "false, incorrect, mistaken, untrue, no"),
 )
+# One or two words between commas, in any script.
+_LISTED = regex.compile(r"(?:^|[,，、،])\W*([^\W\d]+(?:[ '-][^\W\d]+)?)\W*(?=[,，、،]|$)")
 # The words of more examples cost no model call, but take time to count.
 MOST_EXAMPLES_READ = 20_000
 
@@ -93,7 +95,12 @@ class Verbalize(SearchRecipe):
     def _try(self, label: str, words: str) -> None:
         if words == self._words[label] or self._is_anothers(label, words):
             return
-        if not self.fits(candidate := self._with({label: words})):
+        try:
+            fits = self.fits(candidate := self._with({label: words}))
+        except UserError:  # Such as words that the tokenizer cannot spell.
+            self.counts["unusable_words"] += 1
+            return
+        if not fits:
             self.counts["too_long"] += 1
             return
         self.counts["tries"] += 1
@@ -108,7 +115,7 @@ class Verbalize(SearchRecipe):
     def _is_anothers(self, label: str, words: str) -> bool:
         """A label's key counts too, since a model's answer is also read as one."""
         others = (text for pair in self._words.items() if pair[0] != label for text in pair)
-        return words.casefold() in map(str.casefold, others)
+        return folded(words) in map(folded, others)
 
     def _with(self, changes: Mapping[str, str]) -> Candidate:
         settings = {
@@ -137,7 +144,7 @@ class Verbalize(SearchRecipe):
             for words in self._words.values()
         ]
         return {
-            label: re.findall(r"(?:^|,)\W*([^\W\d]+(?:[ '-][^\W\d]+)?)\W*(?=,|$)", reply.text)
+            label: _LISTED.findall(reply.text)
             for label, reply in zip(self._words, self._writer.replies(requests), strict=True)
         }
 
@@ -146,9 +153,10 @@ class Verbalize(SearchRecipe):
         examples = [e for e in self.tryout.examples if e.group not in unseen][:MOST_EXAMPLES_READ]
         texts = [" ".join(map(e.input.get, self.tryout.handles.fields)) for e in examples]
         npmi = npmi_by_word(texts, [example.gold for example in examples])
+        words = [word for word in npmi if not any(map(str.isdigit, word))]
         return {
             label: sorted(
-                (word for word in npmi if word.isalpha() and npmi[word].get(label, 0) > 0),
+                (word for word in words if npmi[word].get(label, 0) > 0),
                 key=lambda word: -npmi[word][label],
             )
             for label in self._words

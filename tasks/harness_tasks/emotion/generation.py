@@ -58,6 +58,11 @@ class AffectiveGeneration(TemplateTask):
     splits = ("test", "train", "sample")
     headline = "mean"
     columns = ("emotion", "topic")
+    writes_to_the_budget = True
+    count_meanings: ClassVar[Mapping[str, str]] = {
+        "echoed": "texts that repeat the prompt, and score 0",
+        "only_named": "texts that only name the emotion, and score 0",
+    }
     count_names = ("echoed", "only_named")
 
     def __init__(self, options: GenerationOptions, split: str | None = None) -> None:

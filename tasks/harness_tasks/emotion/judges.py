@@ -22,7 +22,7 @@ def open_judge(name: str, *, sample: bool) -> Judge:
     if name == "goemotions":
         rows = data.comments("sample_train" if sample else "train").rows
         return _Fitted([(row.input["text"], str(row.gold)) for row in rows])
-    return _Fitted(data.subtitles(sample=sample)) if name == "xed" else _Model(name)
+    return _Fitted(data.subtitles(sample=sample)) if name == "xed" else _Model(name, sample)
 
 
 class _Fitted:
@@ -55,9 +55,9 @@ def fitted_on(labelled: tuple[tuple[str, str], ...]) -> Any:
 class _Model:
     """Any model that can do the task `emotion`. An NLI model gets just the one hypothesis."""
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, sample: bool) -> None:
         self._model = harness.open_model(name)
-        self._task = Emotion(EmotionOptions.from_settings({}))
+        self._task = Emotion(EmotionOptions.from_settings({}), "sample" if sample else None)
         backend = self._model.backend
         # Not the device or the libraries, or no two machines would share a benchmark.
         self.identity: Json = [backend.identity().get(key) for key in ("model", "adapter")]

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from harness import ENTAILMENT, Classify, Steps, UserError, some_of
+from harness import ENTAILMENT, Classify, Steps, UserError, folded, some_of
 from harness_tasks.templated import template
 from harness_tasks.templated.options import LABEL, Prompting
 
@@ -37,7 +37,7 @@ def hypothesis_of(options: Prompting, classes: Sequence[str]) -> str | None:
 
 def _class_of(label: str, options: Prompting, classes: Sequence[str]) -> str:
     names = [options.classes[label]] if options.classes else [label, options.labels[label]]
-    if found := [name.lower() for name in names if name.lower() in classes]:
+    if found := [known for name in names for known in classes if folded(known) == folded(name)]:
         return found[0]
     raise UserError(
         f"The model has no class {names[0]!r}. Say with classes.LABEL=CLASS which of "

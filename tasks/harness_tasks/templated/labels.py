@@ -1,64 +1,34 @@
-"""Finding the label in a cell, or in the answer of a model that gives no likelihoods."""
+"""Which label each cell of a column names, by its key or by its words."""
 
-import re
-import unicodedata
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
-from harness import unknown
-
-# English, German and French. The negated label may be two words further on.
-_NEGATED = re.compile(
-    r"(\b(not|never|nicht|kein\w*|nie|pas|non|jamais)|n['’]t)( \w+){0,2}[ -]$", re.I
-)
-_REACH_OF_A_NEGATION = 60
+from harness import UserError, folded
 
 
-def label_named(written: str, labels: Mapping[str, str]) -> str:
-    """The label with this key, or else with these words, in any letter case."""
-    if written in labels:
-        return written
-    for names in (labels.keys(), labels.values()):
-        for label, name in zip(labels, names, strict=True):
-            if _folded(name) == _folded(written):
-                return label
-    raise ValueError(str(unknown("label", written, labels)))
+def labels_named(cells: Iterable[str], labels: Mapping[str, str], language: str) -> dict[str, str]:
+    """The label of each cell that names one, in any letter case.
+
+    Where one label's key is another's words, as in `{0 = "1", 1 = "2"}`, only the whole column
+    can tell which is meant.
+    """
+    keys = {spelling(key, language): key for key in labels}
+    words = {spelling(text, language): key for key, text in labels.items()}
+    either = words | keys
+    named = {cell: name for cell in set(cells) if (name := spelling(cell, language)) in either}
+    names = set(named.values())
+    if unclear := [name for name in names if words.get(name, either[name]) != either[name]]:
+        readings = [reading for reading in (keys, words) if names <= reading.keys()]
+        # Labels that swap their words are an experiment on the prompt, and the cells are keys.
+        if len(readings) != 1 and keys.keys() != words.keys():
+            raise UserError(
+                f"{min(unclear)!r} is one label's key and another's words, and the other values "
+                "do not show which is meant. Write all as keys or all as words, or give the "
+                "labels words that are no keys."
+            )
+        either = readings[0]
+    return {cell: either[name] for cell, name in named.items()}
 
 
-def label_in(text: str, labels: Mapping[str, str]) -> str:
-    """The label that the text opens with before any punctuation, or else the only one it names."""
-    text = unicodedata.normalize("NFC", text)
-    whole = _folded(text).strip(" .*")
-    for key, words in [*labels.items(), *zip(labels, labels, strict=True)]:
-        if whole == _folded(words):
-            return key
-    # The longest first, so that "sehr gut" is not also "gut".
-    keys = sorted(labels, key=lambda key: -len(labels[key]))
-    named: set[str] = set()
-    for found in re.finditer("|".join(f"({_pattern(labels[key])})" for key in keys), text):
-        key, start = keys[(found.lastindex or 1) - 1], found.start()
-        if (
-            not named
-            and re.fullmatch(r"\W*", text[:start])
-            and not re.match(r" *\w", text[found.end() :])
-        ):
-            return key
-        if not _NEGATED.search(text[max(0, start - _REACH_OF_A_NEGATION) : start]):
-            named.add(key)
-    return named.pop() if len(named) == 1 else ""
-
-
-def _pattern(words: str) -> str:
-    words = unicodedata.normalize("NFC", words)
-    # As a label, the letter A is not the article.
-    pattern = (
-        re.escape(words)
-        if len(words) == 1
-        else "(?i:{})".format(r"\s+".join(map(re.escape, words.split())))
-    )
-    # Scripts without letter case, such as Chinese, mostly have no spaces between words.
-    has_spaces = words.lower() != words.upper() or words.isascii()
-    return rf"(?<!\w){pattern}(?!\w)" if has_spaces else pattern
-
-
-def _folded(text: str) -> str:
-    return " ".join(unicodedata.normalize("NFC", text).casefold().split())
+def spelling(text: str, language: str) -> str:
+    """Equal for all ways to write one label."""
+    return folded(text, language)

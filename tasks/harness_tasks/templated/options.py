@@ -15,6 +15,7 @@ from pydantic import (
 import harness
 from harness import Json
 from harness_tasks.templated import template
+from harness_tasks.templated.labels import spelling
 
 LABEL_LIST, LABEL = "label_list", "label"
 
@@ -33,8 +34,11 @@ class Prompting(harness.Options):
     shots: NonNegativeInt = 0
     seed: int = 0
     stop: Annotated[tuple[Verbatim, ...], OneOrMore] = ()
-    max_tokens: PositiveInt = 256
+    max_tokens: PositiveInt | None = None
+    """By default, what the references need."""
     labels: dict[Text, Text] = {}  # noqa: RUF012 (pydantic copies it)
+    calibrate: bool | None = None
+    """By default, unless the model was trained on the task."""
     premise: Text | None = None
     hypothesis: Text | None = None
     classes: dict[Text, Text] = {}  # noqa: RUF012 (pydantic copies it)
@@ -65,9 +69,15 @@ class Prompting(harness.Options):
         if len(self.labels) == 1:
             raise ValueError("labels: there must be at least two")
         for texts in (self.labels.values(), self.labels.keys()):
-            times = Counter(text.casefold() for text in texts)
+            times = Counter(spelling(text, "und") for text in texts)
             if repeated := [text for text in times if times[text] > 1]:
                 raise ValueError(f"labels: {repeated[0]!r} comes twice")
+        for label, words in self.labels.items():
+            if template.columns_in(words):
+                raise ValueError(
+                    f"labels: {words!r} looks like a column, but a label's words are the same in "
+                    f'every row. Show the column in the prompt, and write {label} = "{label}"'
+                )
         if self.classes and self.classes.keys() != self.labels.keys():
             raise ValueError("classes: name one for each label, and for nothing else")
         return self

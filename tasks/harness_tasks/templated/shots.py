@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from itertools import islice
 from typing import TypeAlias
 
-from harness import Example, Exchange, UserError, digest
+from harness import Example, Exchange, UserError, digest, folded
 
 RowExample: TypeAlias = Example[dict[str, str], str | list[str]]
 """The gold is a label, or a list of references."""
@@ -27,22 +27,20 @@ class Shots:
         for example in shuffled:
             label = example.gold if isinstance(example.gold, str) else ""
             turn[example.id] = seen[label] = seen[label] + 1
-        self._pool = [(e, exchange(e)) for e in sorted(shuffled, key=lambda e: turn[e.id])]
+        self._pool = sorted(shuffled, key=lambda example: turn[example.id])
+        self._exchange = exchange
 
     def first(self, count: int) -> list[RowExample]:
         if count > len(self._pool):
             raise _too_few(count, len(self._pool))
-        return [example for example, _ in self._pool[:count]]
+        return self._pool[:count]
 
     def take(self, count: int, prompt: str, row: Mapping[str, str]) -> list[Exchange]:
         """None has the row's own prompt, or comes from its group."""
-        column = self._group_column
-        unrelated = (
-            exchange
-            for example, exchange in self._pool
-            if exchange.question.split() != prompt.split()
-            and not (column and example.input[column].strip() == row[column].strip())
-        )
+        column, own = self._group_column, folded(prompt)
+        group = column and folded(row[column])
+        others = (one for one in self._pool if not column or folded(one.input[column]) != group)
+        unrelated = (shot for shot in map(self._exchange, others) if folded(shot.question) != own)
         if len(taken := list(islice(unrelated, count))) < count:
             raise _too_few(count, len(taken))
         return taken

@@ -3,18 +3,14 @@
 import json
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
-from functools import cached_property, partial
+from functools import cached_property
 from typing import ClassVar
-
-import numpy as np
+from weakref import WeakKeyDictionary
 
 from harness import (
-    PROBABILITIES,
     Exchange,
-    Generate,
     Handles,
     Json,
-    LogProbability,
     Prediction,
     Request,
     Steps,
@@ -24,9 +20,17 @@ from harness import (
     unedited,
     unknown,
 )
-from harness_tasks.templated import classifiers, template
-from harness_tasks.templated.labels import label_in, label_named
+from harness_tasks.templated import calibration, classifiers, template
+from harness_tasks.templated.labels import labels_named
+from harness_tasks.templated.methods import (
+    LikeliestLabel,
+    Method,
+    WrittenLabel,
+    WrittenText,
+    likeliest,
+)
 from harness_tasks.templated.options import LABEL_LIST, Prompting
+from harness_tasks.templated.replies import LabelReader
 from harness_tasks.templated.shots import RowExample, Shots
 
 
@@ -40,9 +44,17 @@ class TemplateTask(Task[dict[str, str], str | list[str], str]):
     """Those of a row, where they are known before the data is read."""
     group_column: ClassVar[str | None] = None
     training_split: ClassVar[str] = "train"
+    version = 2
+    count_meanings: ClassVar[Mapping[str, str]] = {
+        "asked_again": "examples asked a second time, for the label alone",
+        "label_from_generated_text": "labels that the model wrote, since it gives no likelihoods",
+        "calibrated_on_placeholders": "labels calibrated roughly, for lack of training rows",
+        "without_shots": "examples without their shots, which a classifier cannot take",
+    }
 
     def __init__(self, options: Prompting, split: str | None = None) -> None:
         super().__init__(options, split)
+        self._methods: WeakKeyDictionary[Toolkit, Method] = WeakKeyDictionary()
         if not set(template.columns_in(options.prompt)) - {LABEL_LIST}:
             raise UserError("The prompt shows no data. Put a {column} in it.")
         if self.columns and (others := set(options.columns()) - set(self.columns)):
@@ -74,6 +86,10 @@ class TemplateTask(Task[dict[str, str], str | list[str], str]):
     def usual_shots(self) -> list[RowExample]:
         return self._shots.first(self.options.shots)
 
+    def reads_training_data(self, toolkit: Toolkit) -> bool:
+        may_calibrate = self.options.labels and self.options.calibrate is not False
+        return bool(self.options.shots or (may_calibrate and not toolkit.classes))
+
     def handles(self, classes: Sequence[str] = ()) -> Handles:
         options, fields = self.options, self.options.columns()
         setting = "hypothesis" if classes else "prompt"
@@ -87,67 +103,58 @@ class TemplateTask(Task[dict[str, str], str | list[str], str]):
         )
 
     def solve(self, row: dict[str, str], toolkit: Toolkit) -> Steps[Prediction[str]]:
-        if toolkit.classes and self.options.labels:
-            scores = yield from classifiers.label_scores(self.options, row, toolkit.classes)
-            return self._likeliest(scores, {"without_shots": self.options.shots > 0})
-        prompt = self.prompt_for(row)
-        shots = self._shots.take(self.options.shots, self.prompt_for(unedited(row)), unedited(row))
-        by_likelihood = bool(self.options.labels) and toolkit.has_likelihoods()
-        ask = partial(self._scoring if by_likelihood else self._writing, prompt)
-        requests = ask(tuple(shots))
-        while shots and not all(map(toolkit.fits, requests)):
-            shots.pop()
-            requests = ask(tuple(shots))
-        replies = yield requests
-        counts = {"truncated": len(shots) < self.options.shots}
-        if by_likelihood:
-            return self._likeliest([reply.log_probability for reply in replies], counts)
-        text = replies[0].text
-        if not self.options.labels:
-            return Prediction(text, counts)
-        label = label_in(text, self.options.labels)
-        counts |= {"label_from_generated_text": True, "unparsed": bool(text) and not label}
-        return Prediction(label, counts)
+        options = self.options
+        if toolkit.classes and options.labels:
+            scores = yield from classifiers.label_scores(options, row, toolkit.classes)
+            return likeliest(options.labels, scores, {"without_shots": options.shots > 0})
+        if toolkit not in self._methods:
+            self._methods[toolkit] = self._method_for(toolkit)
+        shots = self._shots.take(options.shots, self.prompt_for(unedited(row)), unedited(row))
+        return (yield from self._methods[toolkit].solve(self.prompt_for(row), shots, toolkit))
 
     def prompt_for(self, row: Mapping[str, str]) -> str:
         return template.fill(self.options.prompt, self.options.with_label_list(row))
 
-    def read_output(self, example: RowExample, written: Json) -> str:
-        if isinstance(written, float | list | dict):
-            raise ValueError("the output must be a text in quotes")
-        # A label such as 1 or true often comes without its quotes.
-        text = json.dumps(written) if isinstance(written, int) else written or ""
+    def read_outputs(self, written: Sequence[Json]) -> Sequence[Json]:
+        texts = [_as_text(output) for output in written]
         if not self.options.labels:
+            return texts
+        cells = [text for text in texts if isinstance(text, str)]
+        named = labels_named(cells, self.options.labels, self.language)
+        return [named.get(text, text) if isinstance(text, str) else text for text in texts]
+
+    def read_output(self, example: RowExample, written: Json) -> str | Prediction[str]:
+        if not isinstance(text := _as_text(written), str):
+            raise ValueError("the output must be a text in quotes")
+        if not self.options.labels or text in self.options.labels:
             return text
-        return label_named(text, self.options.labels) if text.strip() else ""
+        label = self._reader.read(text)
+        return Prediction(label, {"unparsed": bool(text.strip()) and not label})
 
-    def _likeliest(
-        self, log_probabilities: Sequence[float | None], counts: Mapping[str, int]
-    ) -> Prediction[str]:
-        scores = np.array(log_probabilities, dtype=float)
-        assert not np.isnan(scores).any()
-        shares = np.exp(np.nan_to_num(scores) - np.nan_to_num(scores).max())
-        probabilities = dict(
-            zip(self.options.labels, (shares / shares.sum()).tolist(), strict=True)
-        )
-        label = list(self.options.labels)[scores.argmax()]
-        return Prediction(label, counts, {PROBABILITIES: probabilities})
+    def _method_for(self, toolkit: Toolkit) -> Method:
+        options = self.options
+        if not options.labels:
+            return WrittenText(options, self._references(), toolkit)
+        if not toolkit.has_likelihoods():
+            return WrittenLabel(options, self._reader, toolkit)
+        method = LikeliestLabel(options)
+        calibrate = not toolkit.is_trained if options.calibrate is None else options.calibrate
+        if calibrate and toolkit.ask:
+            shots = self.usual_shots()
+            training = self.training_examples() if self.can_train() else []
+            unshown = (example for example in training if example not in shots)
+            found = calibration.probes(unshown, options.labels, options.columns())
+            prompts = [(self.prompt_for(probe.row), probe.gold) for probe in found]
+            method.calibrate(prompts, list(map(self._exchange, shots)), toolkit)
+        return method
 
-    def _writing(self, prompt: str, history: tuple[Exchange, ...]) -> Sequence[Request]:
-        return [Generate(prompt, history, max_tokens=self.options.max_tokens, stop=self._stop)]
-
-    def _scoring(self, prompt: str, history: tuple[Exchange, ...]) -> Sequence[Request]:
-        space = "" if prompt[-1:].isspace() else " "
-        return [
-            LogProbability(prompt, history, continuation=space + words)
-            for words in self.options.labels.values()
-        ]
+    def _references(self) -> set[str]:
+        examples = [*self.examples(), *self.usual_shots()]
+        return {text for example in examples for text in example.references}
 
     @cached_property
-    def _stop(self) -> tuple[str, ...]:
-        """After examples, a base model goes on to make up the next prompt."""
-        opening = self.options.prompt.partition("{")[0].strip().partition("\n")[0]
-        return self.options.stop or ((f"\n\n{opening}",) if self.options.shots else ())
+    def _reader(self) -> LabelReader:
+        return LabelReader(self.options.labels, self.language)
 
     @cached_property
     def _shots(self) -> Shots:
@@ -158,3 +165,8 @@ class TemplateTask(Task[dict[str, str], str | list[str], str]):
         gold = example.gold
         answer = self.options.labels[gold] if isinstance(gold, str) else gold[0]
         return Exchange(self.prompt_for(example.input), answer)
+
+
+def _as_text(output: Json) -> Json:
+    """A label or an answer such as 1 or true often comes without its quotes."""
+    return json.dumps(output) if isinstance(output, int | float) else output or ""
