@@ -1,15 +1,17 @@
 """Reading the text and JSON files that users hand us, and writing small files."""
 
 import json
-import os
 import re
 import tomllib
 import unicodedata
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO
+from uuid import uuid4
 
-from harness.errors import UserError
-from harness.serial import Json
+from harness.errors import DiskError, UserError
+from harness.serial import Json, digest
 
 MAX_BYTES = 500_000_000
 
@@ -31,18 +33,52 @@ def read_text(path: Path) -> str:
 
 
 def write_new(path: Path, content: bytes) -> None:
-    if path.exists():
-        raise UserError(f"{path} already exists. Export to another file.")
     path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(content)
+    try:
+        with path.open("xb") as file:
+            file.write(content)
+    except FileExistsError:
+        raise UserError(f"{path} already exists. Export to another file.") from None
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """The file appears whole or not at all, however many are writing it."""
+    draft = path.with_name(f".draft-{uuid4().hex}")
+    try:
+        with draft.open("xb") as file:
+            yield file
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
 
 
 def write_note(path: Path, text: str) -> None:
-    """For a small file in the cache, which another process may be reading or writing."""
+    """For a small file that another process may be reading or writing."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_suffix(f".{os.getpid()}")
-    draft.write_text(text, "ascii")
-    draft.replace(path)
+    with replacing(path) as file:
+        file.write(text.encode())
+
+
+def write_cached(path: Path, value: Json) -> None:
+    """Keep a value that can be computed again, under a checksum that `read_cached` tests."""
+    text = json.dumps(value)
+    try:
+        write_note(path, f"{digest(path.name, text)}\n{text}")
+    except OSError as error:
+        raise DiskError(
+            f"Cannot write to the cache in {path.parent}: {error.strerror}. "
+            "Put that right, or set HARNESS_CACHE to another folder."
+        ) from error
+
+
+def read_cached(path: Path) -> Json:
+    """None if the file is missing, or is not just as `write_cached` left it."""
+    try:
+        checksum, _, text = path.read_bytes().decode().partition("\n")
+    except (OSError, UnicodeDecodeError):
+        return None
+    return json.loads(text) if checksum == digest(path.name, text) else None
 
 
 def read_toml(path: Path) -> dict[str, Json]:

@@ -1,0 +1,29 @@
+from pathlib import Path
+
+import pytest
+
+from harness import UserError
+from harness.textfiles import read_cached, write_cached
+
+NOTE = Path("cache/values/key")
+
+
+def test_a_value_comes_back_unless_any_byte_has_changed():
+    assert read_cached(NOTE) is None
+    write_cached(NOTE, {"é": [0.25, None]})
+    assert read_cached(NOTE) == {"é": [0.25, None]}
+    whole = NOTE.read_bytes()
+    for at in range(len(whole)):
+        flipped = (bytes([whole[at] ^ bit]) for bit in (1, 128))
+        for damaged in (whole[:at], *(whole[:at] + byte + whole[at + 1 :] for byte in flipped)):
+            NOTE.write_bytes(damaged)
+            assert read_cached(NOTE) is None
+
+
+def test_a_cache_that_cannot_be_written_is_one_line():
+    Path("cache").write_text("a file")
+    assert read_cached(NOTE) is None
+    with pytest.raises(
+        UserError, match=r"^Cannot write to the cache in cache/values.*HARNESS_CACHE"
+    ):
+        write_cached(NOTE, 1)
