@@ -16,6 +16,7 @@ import numpy as np
 
 import harness
 from harness import Call, Invocation, ModelEntry, Rating, Result, Run, Score
+from harness.statistics import INTERVAL_METHOD
 from harness.store import files
 from harness_leaderboard.queries import commands, examples, helped, pairs, ranking, ratings
 from harness_leaderboard.queries.board import Board, read_board
@@ -91,8 +92,9 @@ def fill(folder: Path, metric: str, headline: str, tallies: Callable, groups: in
             prompt_tokens=1,
             reply_tokens=1,
             model_seconds=1,
+            interval_method=INTERVAL_METHOD,
         )
-        files.write_once(folder, run, results)
+        files.write(files.path_of(folder, run.id), run, results)
 
 
 def front_page(board: Board) -> object:

@@ -83,6 +83,8 @@ class Search(_Record):
     kept: str
     """The best, or the start if the best did not beat it."""
     held_out_but_trained_on: int = 0
+    may_quote_data: bool = True
+    """Whether its candidates' settings can hold words of the examples, which are not published."""
 
     def summary(self) -> str:
         if self.best == START:

@@ -1,49 +1,56 @@
 """Run files on their way from one store to another."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from typing import Any
 
 from harness.errors import UserError
 from harness.folders import user_path
+from harness.publishing import Publisher
 from harness.record import Result, Run
-from harness.store import Store, disk, files
+from harness.spreadsheets import TABLE_SUFFIXES
+from harness.store import Store, arrivals, disk, files
 
 SUFFIX = ".parquet"
 
 
 def export_run(run: Run | str, to: str | PathLike[str], *, text: bool = True) -> Path:
     """Write a run's file, to a path that ends in `.parquet` or else into a folder."""
-    [found] = Store().find(run)
-    target = user_path(to)
+    store = Store()
+    [found] = store.find(run)
+    target = _not_a_table(to)
     path = target if target.suffix.lower() == SUFFIX else files.path_of(target, found.id)
     if path.exists():
         raise UserError(f"{path} already exists. Export to another file.")
-    _write(found, path, text=text)
+    publisher = None if text else Publisher(store)
+    results = (publisher or store).results(found)
+    _write(path, publisher.header(found) if publisher else found, results)
     return path
 
 
 def export_runs(folder: str | PathLike[str], *, text: bool = True) -> list[Path]:
-    """Write every run of the store that `folder` lacks."""
-    target, runs = user_path(folder), Store().runs()
-    if not runs:
+    """Write every run of the store that `folder` lacks, or has an outdated copy of."""
+    target, store = _not_a_table(folder), Store()
+    if not (runs := store.runs()):
         raise UserError("There are no runs to export. Make one with `harness run`.")
     paths = {run.id: files.path_of(target, run.id) for run in runs}
-    has_text = {id: files.read_run(path).has_text for id, path in paths.items() if path.exists()}
-    if not text and any(has_text.values()):
+    theirs = {id: files.read_run(path) for id, path in paths.items() if path.exists()}
+    if not text and any(copy.has_text for copy in theirs.values()):
         raise UserError(f"{target} holds text. Export to another folder.")
-    lacking = [r for r in runs if r.id not in has_text or (text and r.has_text > has_text[r.id])]
-    for run in lacking:
-        _write(run, paths[run.id], text=text)
-    return [paths[run.id] for run in lacking]
+    publisher, written = None if text else Publisher(store), []
+    for run in runs:
+        ours, path = publisher.header(run) if publisher else run, paths[run.id]
+        if run.id not in theirs or _improves_on(ours, theirs[run.id], path):
+            _write(path, ours, (publisher or store).results(run))
+            written.append(path)
+    return written
 
 
 def run_files_in(source: Path) -> list[Path]:
     """The file itself, or those of a folder or of another store."""
-    folder = source / "runs" if (source / "runs").is_dir() else source
-    paths = sorted(folder.glob("[!.]*")) if folder.is_dir() else [source]
+    if (source / "runs").is_dir():
+        return arrivals.run_files(source / "runs")
+    paths = sorted(source.glob("[!.]*")) if source.is_dir() else [source]
     return [path for path in paths if path.suffix.lower() == SUFFIX]
 
 
@@ -53,21 +60,28 @@ def take_in(paths: list[Path]) -> list[Run]:
         pass
     store = Store()
     store.check_writable()
-    return [store.add(run, results) for run, results in _read(paths)]
+    return store.add_all(_read(paths))
 
 
-def _write(run: Run, path: Path, *, text: bool) -> None:
-    results = Store().results(run)
-    if not text:
-        run = run.model_copy(update={"has_text": False})
-        # A group may be named by a whole passage. Their order stays, which the swap test follows.
-        groups = {name: f"{at:08}" for at, name in enumerate(sorted({r.group for r in results}))}
-        blank: dict[str, Any] = dict.fromkeys(("input", "gold", "output"))
-        results = [
-            replace(r, group=groups[r.group], details={}, requests=[], **blank) for r in results
-        ]
+def _not_a_table(typed: str | PathLike[str]) -> Path:
+    if (path := user_path(typed)).suffix.lower() in TABLE_SUFFIXES:
+        raise UserError(
+            f"{path} would be a table of one run's texts. "
+            f"Export to a folder, or one run to a {SUFFIX} file."
+        )
+    return path
+
+
+def _improves_on(ours: Run, theirs: Run, path: Path) -> bool:
+    """An earlier version's copy may hold what is private, and has other intervals."""
+    is_as_good = (ours.has_text, ours.created) >= (theirs.has_text, theirs.created)
+    return is_as_good and files.header_of(ours) != files.read_header(path)
+
+
+def _write(path: Path, run: Run, results: list[Result]) -> None:
     disk.check_writable(path.parent)
-    files.write(path, run, results)
+    with disk.writing_to(path.parent):
+        files.write(path, run, results)
 
 
 def _read(paths: list[Path]) -> Iterator[tuple[Run, list[Result]]]:

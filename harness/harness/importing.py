@@ -48,7 +48,7 @@ def import_runs(path: str | PathLike[str], name: str | None = None) -> list[Run]
         )
     store = Store()
     store.check_writable()
-    return [store.add(*run_and_results) for run_and_results in judged]
+    return store.add_all(judged)
 
 
 def _read(source: Path) -> Sequence[Imported]:

@@ -13,9 +13,11 @@ from harness.explanation import Explanation, Piece
 from harness.folders import user_path
 from harness.opening import open_tasks
 from harness.record import Result, Run
-from harness.serial import storable, to_json
+from harness.serial import Json, storable, to_json
+from harness.spreadsheets import TABLE_SUFFIXES, as_table
 from harness.store import Store
 from harness.task import AnyTask, load
+from harness.textfiles import write_new
 
 
 def show(run: Run | str) -> list[Result]:
@@ -37,9 +39,15 @@ def explain(
 
 
 def export(run: Run | str, folder: str | PathLike[str]) -> list[Path]:
-    """Write a run's outputs as `score` reads them. No file is overwritten."""
-    texts = _files_of(*_stored(run))
+    """Write a run's outputs into a folder, as `score` reads them. No file is overwritten.
+
+    A path that ends in .csv, .tsv or .jsonl gets one file instead, with a row for each example.
+    """
     target = user_path(folder)
+    if (suffix := target.suffix.lower()) in TABLE_SUFFIXES:
+        write_new(target, as_table([_row(*explained) for explained in explain(run)], suffix))
+        return [target]
+    texts = _files_of(*_stored(run))
     if target.is_file():
         raise UserError(f"{target} is a file. Export to a folder.")
     for name in texts:
@@ -47,10 +55,14 @@ def export(run: Run | str, folder: str | PathLike[str]) -> list[Path]:
             raise UserError(f"{name!r} cannot be the name of a file.")
         if (target / name).exists():
             raise UserError(f"{target / name} already exists. Export to another folder.")
-    target.mkdir(parents=True, exist_ok=True)
     for name, text in texts.items():
-        (target / name).write_text(storable(text), encoding="utf-8")
+        write_new(target / name, storable(text).encode())
     return [target / name for name in texts]
+
+
+def _row(result: Result, marks: Explanation) -> dict[str, Json]:
+    fields = {name: getattr(result, name) for name in ("id", "group", "input", "gold", "output")}
+    return fields | {"correct": marks.correct, "counts": result.counts}
 
 
 def _with_edits(marks: Explanation, result: Result) -> Explanation:

@@ -75,12 +75,13 @@ def import_ratings(path: str | PathLike[str]) -> int:
 
 class _Allowed:
     def __init__(self, run: Run) -> None:
-        self._examples = set(Store().tallies(run).ids)
+        # A run without text does not say what its examples are called.
+        self._examples = set(Store().ids(run)) if run.has_text else None
         self._answers = {q.id: [*q.answers, DOES_NOT_APPLY] for q in questions_of(run)}
 
     def as_asked(self, rating: Rating) -> Rating:
         """With the question and the answer in the task's own spelling."""
-        if rating.example not in self._examples:
+        if self._examples is not None and rating.example not in self._examples:
             raise unknown("example", rating.example, self._examples)
         if not self._answers:
             return rating

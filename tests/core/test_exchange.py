@@ -1,5 +1,10 @@
+import csv
 import json
+import os
+import shutil
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from threading import Barrier
 
 import duckdb
 import pyarrow as pa
@@ -11,6 +16,8 @@ from harness import UserError
 from harness_leaderboard.queries.board import read_board
 from support import cli, json_lines
 from support.apart import run_apart
+from support.board import scored, write_task
+from support.stored import rewritten
 from support.studies import SUMS, contents, with_toys, write_study, write_sums
 
 
@@ -24,15 +31,6 @@ def states(folder):
     return {
         path: (path.stat().st_mtime_ns, path.read_bytes()) for path in Path(folder).rglob("*.*")
     }
-
-
-def rewritten(path, change):
-    table = pq.read_table(path)
-    run = json.loads(table.schema.metadata[b"harness.run"]) | change
-    pq.write_table(
-        table.replace_schema_metadata(table.schema.metadata | {b"harness.run": json.dumps(run)}),
-        path,
-    )
 
 
 def test_runs_move_whole_and_importing_twice_changes_nothing(runs, monkeypatch):
@@ -88,6 +86,68 @@ def test_one_faulty_file_stops_the_whole_import(runs, monkeypatch, spoil):
     with pytest.raises(UserError, match="is damaged"):
         harness.import_runs("parcel")
     assert not Path("ours").exists()
+
+
+def test_an_import_is_all_or_nothing_wherever_it_is_killed(runs, monkeypatch):
+    harness.export_runs("parcel")
+    monkeypatch.setenv("HARNESS_RESULTS", "ours")
+    left = []
+
+    def noting(move):
+        def moved(*paths):
+            # A kill cleans nothing up, so it leaves just what is there at this moment.
+            left.append(shutil.copytree("ours", f"killed{len(left)}"))
+            move(*paths)
+
+        return moved
+
+    with monkeypatch.context() as patched:
+        patched.setattr(os, "replace", noting(os.replace))
+        patched.setattr(os, "rename", noting(os.rename))
+        harness.import_runs("parcel")
+    found = []
+    for folder in left:
+        monkeypatch.setenv("HARNESS_RESULTS", folder)
+        found.append([len(harness.Store().results(run)) for run in harness.Store().contents()[0]])
+        harness.import_runs("parcel")
+        assert {path.stem for path in Path(folder, "runs").iterdir()} == {run.id for run in runs}
+    assert found == [[]] * 3 + [[16, 16]] * 3
+
+
+def test_two_exports_into_one_folder_at_once_are_both_whole(runs, monkeypatch):
+    both_are_writing, write_table = Barrier(2), pq.write_table
+
+    def together(*arguments, **how):
+        both_are_writing.wait(timeout=20)
+        write_table(*arguments, **how)
+
+    monkeypatch.setattr(pq, "write_table", together)
+    with ThreadPoolExecutor() as pool:
+        paths = list(pool.map(harness.export_run, runs, ["parcel"] * 2))
+    assert set(Path("parcel").iterdir()) == set(paths)
+    assert [pq.read_table(path)["output"][0].as_py() for path in paths] == ['"TÜR0"', '"TÜR1"']
+
+
+@pytest.mark.parametrize(("name", "delimiter"), [("out.csv", ","), ("new/out.TSV", "\t")])
+def test_a_run_exports_as_a_table_in_which_text_stays_text(name, delimiter):
+    run = scored(write_task(), "m", {1: "a0", 2: '=1+1,\t"é"\n@x'}, partial=True)
+    assert harness.export(run, name) == [Path(name)]
+    with Path(name).open(encoding="utf-8-sig", newline="") as file:
+        assert list(csv.reader(file, delimiter=delimiter)) == [
+            ["id", "group", "input.q", "gold", "output", "correct"],
+            ["1", "1", "0", "a0", "a0", "true"],
+            ["2", "2", "1", "a1", "'=1+1,\t\"é\"\n'@x", "false"],
+        ]
+    with pytest.raises(UserError, match="already exists"):
+        harness.export(run, name)
+    with pytest.raises(UserError, match="would be a table"):
+        harness.export_run(run, "other.csv", text=False)
+
+
+def test_a_run_exports_as_json_lines_that_score_reads(runs):
+    [path] = harness.export(runs[1], "out.jsonl")
+    assert json.loads(path.read_text("utf-8").splitlines()[0])["gold"] == "TÜR0"
+    assert harness.score("shout", path, "again").metrics == runs[1].metrics
 
 
 def test_an_imported_run_can_name_code_and_none_of_it_runs(runs, monkeypatch):

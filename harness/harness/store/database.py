@@ -1,7 +1,7 @@
 """`results.duckdb`: a copy of the run files for users' own SQL. We never read results from it."""
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from importlib.resources import files
 from pathlib import Path
 
@@ -22,7 +22,7 @@ log = logging.getLogger("harness")
 def catch_up(
     path: Path, lock: BaseFileLock, runs: Sequence[Run], results_of: Callable[[Run], list[Result]]
 ) -> None:
-    """Take in the runs that the database lacks. If it cannot be written now, a later call will."""
+    """Take in what is new or has changed. If it cannot be written now, a later call will."""
     try:
         with lock:
             if not path.exists():
@@ -32,8 +32,10 @@ def catch_up(
                 if connection.execute("SELECT format FROM meta").fetchall() != [(FORMAT,)]:
                     raise UserError("a newer version of the harness wrote it")
                 has_text = dict(connection.execute("SELECT run, has_text FROM runs").fetchall())
-            if lacking := [r for r in runs if r.id not in has_text or r.has_text > has_text[r.id]]:
-                _take_in(path, lacking, results_of)
+                outdated = _outdated(connection, runs)
+            lacking = {r.id for r in runs if r.id not in has_text or r.has_text > has_text[r.id]}
+            if changed := [run for run in runs if run.id in lacking or run.id in outdated]:
+                _take_in(path, changed, lacking, results_of)
     except (duckdb.Error, OSError, UserError) as error:
         log.warning("%s was not updated: %s. The runs themselves are safe.", path, _cause(error))
 
@@ -65,35 +67,67 @@ def _create(path: Path) -> None:
     draft.replace(path)
 
 
-def _take_in(path: Path, runs: Sequence[Run], results_of: Callable[[Run], list[Result]]) -> None:
+def _outdated(connection: duckdb.DuckDBPyConnection, runs: Sequence[Run]) -> set[str]:
+    """Runs that have since been repeated, been given new intervals or lost a credential."""
+    heads = set(connection.execute("SELECT run, created, settings FROM runs").fetchall())
+    scores = set(connection.execute("FROM scores").fetchall())
+    return {
+        run.id
+        for run in runs
+        if (run.id, run.created.replace(tzinfo=None), to_json(run.settings)) not in heads
+        or not scores.issuperset(_scores(run))
+    }
+
+
+def _take_in(
+    path: Path,
+    runs: Sequence[Run],
+    lacking: Collection[str],
+    results_of: Callable[[Run], list[Result]],
+) -> None:
     with _connect(path) as connection:
         connection.begin()
+        sound = []
         for run in runs:
             try:
-                examples = to_table(results_of(run))
+                if run.id in lacking:
+                    _replace_examples(connection, run, to_table(results_of(run)))
+                sound.append(run)
             except UserError as error:
                 log.warning("%s It is skipped.", error)
-                continue
-            _insert(connection, run, examples)
+        if sound:
+            _replace_runs(connection, sound)
         connection.commit()
 
 
-def _insert(connection: duckdb.DuckDBPyConnection, run: Run, examples: pa.Table) -> None:
-    columns = {name for name, *_ in connection.execute("DESCRIBE runs").fetchall()}
-    fields = run.model_dump(mode="json", include=columns)
-    row = {
-        name: to_json(value) if isinstance(value, dict) else value for name, value in fields.items()
-    }
-    row |= {"run": run.id, "ranked": run.ranked, "created": run.created.replace(tzinfo=None)}
+def _replace_examples(connection: duckdb.DuckDBPyConnection, run: Run, examples: pa.Table) -> None:
     # A copy without text gives way to the whole run.
-    for table in ("examples", "scores", "runs"):
-        connection.execute(f"DELETE FROM {table} WHERE run = ?", [run.id])
-    connection.register("new_run", pa.Table.from_pylist([row]))
-    connection.execute("INSERT INTO runs BY NAME FROM new_run")
-    for metric, score in run.metrics.items():
-        values = [run.id, metric, score.value, score.low, score.high]
-        connection.execute("INSERT INTO scores VALUES (?, ?, ?, ?, ?)", values)
+    connection.execute("DELETE FROM examples WHERE run = ?", [run.id])
     connection.register("new_examples", examples)
     connection.execute(
         "INSERT INTO examples BY NAME SELECT ? AS run, * FROM new_examples", [run.id]
     )
+
+
+def _replace_runs(connection: duckdb.DuckDBPyConnection, runs: Sequence[Run]) -> None:
+    columns = {name for name, *_ in connection.execute("DESCRIBE runs").fetchall()}
+    connection.register("new_runs", pa.Table.from_pylist([_row(run, columns) for run in runs]))
+    for table in ("scores", "runs"):
+        connection.execute(f"DELETE FROM {table} WHERE run IN (SELECT run FROM new_runs)")
+    connection.execute("INSERT INTO runs BY NAME FROM new_runs")
+    if scores := [row for run in runs for row in _scores(run)]:
+        names = ["run", "metric", "value", "low", "high"]
+        connection.register("new_scores", pa.table(list(zip(*scores, strict=True)), names))
+        connection.execute("INSERT INTO scores BY NAME FROM new_scores")
+
+
+def _row(run: Run, columns: set[str]) -> dict[str, object]:
+    fields = run.model_dump(mode="json", include=columns)
+    row = {
+        name: to_json(value) if isinstance(value, dict) else value for name, value in fields.items()
+    }
+    return row | {"run": run.id, "ranked": run.ranked, "created": run.created.replace(tzinfo=None)}
+
+
+def _scores(run: Run) -> list[tuple[object, ...]]:
+    return [(run.id, name, s.value, s.low, s.high) for name, s in run.metrics.items()]

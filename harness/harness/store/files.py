@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import lru_cache
 from pathlib import Path
@@ -17,7 +17,8 @@ from harness.errors import UserError
 from harness.record import Call, Result, Run
 from harness.serial import storable, to_json
 from harness.statistics import GroupTotals
-from harness.store.disk import writing_to
+from harness.store.credentials import may_hold_credentials, without_credentials
+from harness.textfiles import replacing
 
 FORMAT = 1
 MAX_BYTES = 8 * 10**9
@@ -54,48 +55,30 @@ def path_of(folder: Path, run_id: str) -> Path:
     return folder / f"{run_id}.parquet"
 
 
-def write_once(folder: Path, run: Run, results: Sequence[Result], *, renew: bool) -> Run:
-    """Write the run unless as full a copy is there. The caller holds the store's lock.
-
-    With `renew`, that copy learns that other premises have led to it again.
-    """
-    path = path_of(folder, run.id)
-    with suppress(DamagedError):
-        stored = read_run(path)
-        read_results(path)
-        if stored.id == run.id and stored.has_text >= run.has_text:
-            if not renew or stored.premises == run.premises:
-                return stored
-            run = stored.model_copy(update={"premises": run.premises})
-    write(path, run, results)
-    return read_run(path)
-
-
 def write(path: Path, run: Run, results: Sequence[Result]) -> None:
-    metadata = {"harness.format": str(FORMAT), "harness.run": to_json(run.model_dump(mode="json"))}
-    draft = path.with_name(".draft")
-    try:
-        with writing_to(path.parent), draft.open("wb") as file:
-            table = to_table(results).replace_schema_metadata(metadata)
-            pq.write_table(table, file, compression="zstd", write_page_checksum=True)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+    metadata = {"harness.format": str(FORMAT), "harness.run": header_of(run)}
+    with replacing(path) as file:
+        table = to_table(results).replace_schema_metadata(metadata)
+        pq.write_table(table, file, compression="zstd", write_page_checksum=True)
+        file.flush()
+        os.fsync(file.fileno())
 
 
-def read_runs(folder: Path) -> tuple[list[Run], list[str]]:
-    """The runs, oldest first, and what is wrong with the files that hold none."""
-    runs, problems = [], []
-    for path in sorted(folder.glob("[!.]*.parquet")):
+def header_of(run: Run) -> str:
+    return to_json(without_credentials(run.model_dump(mode="json")))
+
+
+def read_runs(paths: Iterable[Path]) -> tuple[dict[Path, Run], list[str]]:
+    """The runs by their files, and what is wrong with the files that hold none."""
+    runs, problems = {}, []
+    for path in paths:
         try:
             with suppress(FileNotFoundError):
                 state = path.stat()
-                runs.append(_remembered_run(path.absolute(), state.st_size, state.st_ctime_ns))
+                runs[path] = _remembered_run(path.absolute(), state.st_size, state.st_ctime_ns)
         except UserError as error:
             problems.append(f"{error} It is skipped.")
-    return sorted(runs, key=lambda run: run.created), problems
+    return runs, problems
 
 
 @lru_cache(maxsize=RUNS_TO_REMEMBER)
@@ -107,6 +90,16 @@ def _remembered_run(path: Path, *_state: int) -> Run:
 
 
 def read_run(path: Path) -> Run:
+    """Without any key or password that an earlier version stored in it."""
+    header = read_header(path)
+    with _as_damage(path):
+        if may_hold_credentials(header):
+            header = to_json(without_credentials(json.loads(header)))
+        return Run.model_validate_json(header)
+
+
+def read_header(path: Path) -> str:
+    """The run as JSON, just as it was written."""
     with _opened(path) as file:
         metadata = file.schema_arrow.metadata
         if int(metadata[b"harness.format"]) > FORMAT:
@@ -114,7 +107,12 @@ def read_run(path: Path) -> Run:
         groups = map(file.metadata.row_group, range(file.num_row_groups))
         if sum(group.total_byte_size for group in groups) > MAX_BYTES:
             raise UserError(f"{path} unpacks to more than the limit of {MAX_BYTES // 10**9} GB.")
-        return Run.model_validate_json(metadata[b"harness.run"])
+        return str(metadata[b"harness.run"], "utf-8")
+
+
+def read_ids(path: Path) -> list[str]:
+    with _opened(path) as file:
+        return list(file.read(["id"], use_threads=False)["id"].to_pylist())
 
 
 def read_results(path: Path, groups: Collection[str] | None = None) -> list[Result]:
@@ -206,8 +204,13 @@ def to_table(results: Sequence[Result]) -> pa.Table:
 
 @contextmanager
 def _opened(path: Path) -> Iterator[pq.ParquetFile]:
+    with _as_damage(path), pq.ParquetFile(path, page_checksum_verification=True) as file:
+        yield file
+
+
+@contextmanager
+def _as_damage(path: Path) -> Iterator[None]:
     try:
-        with pq.ParquetFile(path, page_checksum_verification=True) as file:
-            yield file
+        yield
     except (pa.ArrowException, OSError, KeyError, TypeError, ValueError) as error:
         raise DamagedError(f"{path} is damaged, or is not a run.") from error

@@ -1,0 +1,46 @@
+"""A published run names each example by its place in the split, and never by its id.
+
+A digest of an id would not do, since whoever guesses the id can check the guess.
+"""
+
+from collections.abc import Callable, Sequence
+
+from harness.record import Run
+
+PREFIX = "example #"
+
+
+def is_numbered(ids: Sequence[str]) -> bool:
+    return all(id.startswith(PREFIX) for id in ids)
+
+
+def ids_by_place(
+    run: Run, runs: Sequence[Run], ids_of: Callable[[Run], list[str]]
+) -> dict[str, str]:
+    """The ids of the examples of its split, as far as any of `runs` tells them."""
+    known: dict[str, str] = {}
+    same_data = [other for other in runs if other.data == run.data]
+    for other in sorted(same_data, key=lambda other: (not other.has_text, -other.examples)):
+        if (places := _places(other)) and not is_numbered(ids := ids_of(other)):
+            known |= {f"{PREFIX}{place + 1}": id for place, id in zip(places, ids, strict=True)}
+            if _is_complete(other):
+                break
+    return known
+
+
+def numbered(run: Run, runs: Sequence[Run], ids_of: Callable[[Run], list[str]]) -> list[str]:
+    """What a run's examples are called in public."""
+    if is_numbered(ids := ids_of(run)):
+        return ids
+    place_of = {id: place for place, id in ids_by_place(run, runs, ids_of).items()}
+    # Where no run tells the places, an example still pairs with runs of the same selection.
+    first = next(r for r in runs if (r.data, r.selection) == (run.data, run.selection))
+    return [place_of.get(id, f"{PREFIX}{at} of {first.id}") for at, id in enumerate(ids, start=1)]
+
+
+def _places(run: Run) -> Sequence[int]:
+    return range(run.examples) if _is_complete(run) else ()
+
+
+def _is_complete(run: Run) -> bool:
+    return not {"limited", "partial"}.intersection(run.unranked)

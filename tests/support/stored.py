@@ -1,0 +1,26 @@
+"""Run files as an earlier version would have left them."""
+
+import json
+from pathlib import Path
+
+import pyarrow.parquet as pq
+
+
+def rewritten(path, change, to=None):
+    table = pq.read_table(path)
+    run = json.loads(table.schema.metadata[b"harness.run"]) | change
+    metadata = table.schema.metadata | {b"harness.run": json.dumps(run)}
+    pq.write_table(table.replace_schema_metadata(metadata), to or path)
+
+
+def changed(run, **change):
+    """Changes a stored run. With another `id`, it makes a second one and returns that id."""
+    id = change.get("id", run.id)
+    rewritten(f"results/runs/{run.id}.parquet", change, f"results/runs/{id}.parquet")
+    return id
+
+
+def all_bytes(path):
+    """Those of a run file, and what its pages unpack to."""
+    table = pq.read_table(path)
+    return Path(path).read_bytes() + str([table.to_pylist(), table.schema.metadata]).encode()
