@@ -61,7 +61,7 @@ def _answer(found: Sequence[Finding], language: str, here: str) -> str:
         for finding in found
         if (difference := finding.comparison.headline)
         and finding.comparison.is_testable
-        and finding.match.a.run.ranked
+        and finding.match.is_ranked
     )
     if not verdicts:
         return f"The runs{here} settle nothing: they are not ranked, or cannot be tested."

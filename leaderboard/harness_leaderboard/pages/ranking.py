@@ -10,7 +10,16 @@ from harness_leaderboard.pages.published import show_published
 from harness_leaderboard.queries.board import Benchmark, Board
 from harness_leaderboard.queries.entrants import size_text
 from harness_leaderboard.queries.published import published
-from harness_leaderboard.queries.ranking import BEST, TIED, WORSE, Filters, Place, Ranking, ranking
+from harness_leaderboard.queries.ranking import (
+    BEST,
+    NOT_RANKED,
+    TIED,
+    WORSE,
+    Filters,
+    Place,
+    Ranking,
+    ranking,
+)
 from harness_leaderboard.tables import contents
 from harness_leaderboard.tables.formats import cell_text
 
@@ -20,7 +29,7 @@ FILTERS = ("score", "focus", "size", "backend")
 
 def show(board: Board) -> None:
     with controls.row():
-        codes = {b.first.language for b in board.benchmarks.values()}
+        codes = {b.last.language for b in board.benchmarks.values()}
         codes |= {figures[0].language for figures in published().values()}
         names = {code: wording.language_name(code) for code in sorted(codes)}
         language = controls.narrow("Language", "language", names, resets=("benchmark", *FILTERS))
@@ -48,7 +57,7 @@ def show(board: Board) -> None:
 
 
 def _choices(board: Board, language: str | None) -> dict[str, str]:
-    ours = [b for b in board.benchmarks.values() if language in (None, b.first.language)]
+    ours = [b for b in board.benchmarks.values() if language in (None, b.last.language)]
     run = {benchmark.first.task for benchmark in ours}
     return {benchmark.id: benchmark.name for benchmark in ours} | {
         task: f"{task} (published figures only)"
@@ -72,14 +81,17 @@ def _filters(benchmark: Benchmark) -> Filters:
 def _answer(ranked: Ranking, places: Sequence[Place]) -> str:
     if ranked.higher_is_better is None:
         return f"Runs are not ranked by {ranked.score}: it has no test, direction or common unit."
+    if not ranked.sound:
+        return "No run is ranked, since each has mostly faulty replies."
     best = ranked.benchmark.names[ranked.entrants[0].run.id]
-    if len(ranked.entrants) == 1:
-        return f"{best} is the only run."
+    run = "run" if len(ranked.sound) == len(ranked.entrants) else "run with sound replies"
+    if len(ranked.sound) == 1:
+        return f"{best} is the only {run}."
     tied = sum(place.standing == TIED for place in places)
     here = " on this page" if len(places) < len(ranked.entrants) else ""
     others = f"{tied} other run{'s' * (tied != 1)}{here} cannot be told from it."
-    all_worse = all(place.standing in (BEST, WORSE) for place in places)
-    rest = f" Every other run{here} is worse." if all_worse else f" {others}" if tied else ""
+    all_worse = all(place.standing in (BEST, WORSE, NOT_RANKED) for place in places)
+    rest = f" Every other {run}{here} is worse." if all_worse else f" {others}" if tied else ""
     return f"{best} has the best {ranked.score}.{rest}"
 
 
@@ -121,11 +133,11 @@ def _table(ranked: Ranking, places: Sequence[Place]) -> html.Content:
 
 
 def _key(ranked: Ranking) -> html.Content:
-    run = ranked.benchmark.first
+    run, apart = ranked.benchmark.last, ranked.benchmark.kept_apart
     return html.note(
         f"{run.examples:,} examples in {run.groups:,} groups. ",
         "Lower is better. " if ranked.higher_is_better is False else "",
-        "" if run.ranked else f"These runs get no rank ({', '.join(run.unranked)}). ",
+        f"These runs get no rank ({', '.join(apart)}). " if apart else "",
         "Each run is tested against the best on the same examples, with Holm's correction, "
         "so two runs can differ even where their intervals overlap.",
     )

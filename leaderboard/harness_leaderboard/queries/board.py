@@ -7,36 +7,52 @@ from pathlib import PurePath
 
 import harness
 from harness import ModelEntry, Run, UserError, unknown
-from harness_leaderboard.queries.entrants import Entrant, brief, varying
+from harness_leaderboard.queries.entrants import FAULTS, Entrant, brief, varying
 
 
 @dataclass
 class Benchmark:
-    """Complete runs of one benchmark, or else runs that are unranked for the same reason."""
+    """Complete runs of one benchmark, or else runs that are kept apart for the same reason."""
 
     id: str
     name: str
     entrants: list[Entrant]
     """Reference runs first, then the oldest."""
+    replaced: list[Entrant]
+    """Runs that were made again. They keep their page and their ratings, and nothing else."""
 
     @property
     def first(self) -> Run:
         return self.entrants[0].run
 
+    @property
+    def last(self) -> Run:
+        """It says what the task's language and headline are today."""
+        return self.entrants[-1].run
+
+    @property
+    def kept_apart(self) -> list[str]:
+        """The reasons why none of its runs has a rank."""
+        return _kept_apart(self.first)
+
     @cached_property
     def scores(self) -> list[str]:
         names = (name for entrant in self.entrants for name in entrant.run.metrics)
-        return sorted(dict.fromkeys(names), key=lambda name: name != self.first.headline)
+        return sorted(dict.fromkeys(names), key=lambda name: name != self.last.headline)
 
     @cached_property
     def names(self) -> dict[str, str]:
         """A different one for each run, by its id."""
         keys = varying(self.entrants)
+
+        def name(entrant: Entrant, *marks: str) -> str:
+            marks += () if entrant.run.has_text else ("reference",)
+            marks += (f"not ranked: {entrant.fault}",) if entrant.fault else ()
+            return entrant.name_among(keys) + (f" ({', '.join(marks)})" if marks else "")
+
         return _distinct(
-            {
-                e.run.id: e.name_among(keys) + ("" if e.run.has_text else " (reference)")
-                for e in self.entrants
-            }
+            {e.run.id: name(e) for e in self.entrants}
+            | {e.run.id: name(e, "replaced") for e in self.replaced}
         )
 
 
@@ -50,7 +66,9 @@ class Board:
 
     @cached_property
     def runs(self) -> dict[str, tuple[Benchmark, Entrant]]:
-        return {e.run.id: (b, e) for b in self.benchmarks.values() for e in b.entrants}
+        """By id, with those that were replaced."""
+        benchmarks = self.benchmarks.values()
+        return {e.run.id: (b, e) for b in benchmarks for e in (*b.entrants, *b.replaced)}
 
     def benchmark(self, name: str | None) -> Benchmark:
         """By its id or its task, or the only one."""
@@ -62,7 +80,7 @@ class Board:
         if not fitting:
             tasks = {benchmark.first.task for benchmark in self.benchmarks.values()}
             raise unknown("benchmark", str(name), [*self.benchmarks, *tasks])
-        only, *others = [b for b in fitting if b.first.ranked] or fitting
+        only, *others = [b for b in fitting if not b.kept_apart] or fitting
         if others:
             choices = harness.some_of([f"{b.id} ({b.name})" for b in fitting], shown=8)
             raise UserError(f"Choose with --set benchmark=ID or TASK: {choices}.")
@@ -76,14 +94,27 @@ def read_board() -> Board:
         catalogue = harness.known_models()
     except UserError as error:
         catalogue, problems = {}, [*problems, str(error)]
+    runs = [*store.reference_runs(), *runs]
+    replacements = store.replacements(runs)
     entrants: dict[str, list[Entrant]] = defaultdict(list)
-    for run in [*store.reference_runs(), *runs]:
-        entrants["-".join(filter(None, [run.benchmark, *run.unranked, run.selection]))].append(
-            Entrant(run, catalogue)
-        )
+    replaced: dict[str, list[Entrant]] = defaultdict(list)
+    for run in runs:
+        id = _benchmark_id(replacements.get(run.id, run))
+        (replaced if run.id in replacements else entrants)[id].append(Entrant(run, catalogue))
     names = _distinct({id: _name(some[0].run) for id, some in entrants.items()})
-    order = sorted(entrants, key=lambda id: (not entrants[id][0].run.ranked, names[id]))
-    return Board({id: Benchmark(id, names[id], entrants[id]) for id in order}, catalogue, problems)
+    benchmarks = [Benchmark(id, names[id], entrants[id], replaced[id]) for id in entrants]
+    benchmarks.sort(key=lambda benchmark: (bool(benchmark.kept_apart), benchmark.name))
+    return Board({benchmark.id: benchmark for benchmark in benchmarks}, catalogue, problems)
+
+
+def _benchmark_id(run: Run) -> str:
+    # The limit, since a copy without text has another digest of its examples than the whole run.
+    examples = f"{limit}-{run.examples}" if (limit := run.invocation.limit) else run.selection
+    return "-".join(filter(None, [run.benchmark, *_kept_apart(run), examples]))
+
+
+def _kept_apart(run: Run) -> list[str]:
+    return [reason for reason in run.unranked if reason not in FAULTS]
 
 
 def _name(run: Run) -> str:
@@ -93,9 +124,8 @@ def _name(run: Run) -> str:
         for key, value in run.data_settings.items()
         if isinstance(value, str) and key != "language"
     ]
-    apart = (
-        f" (not ranked: {', '.join(run.unranked)}, {run.examples} examples)" if run.unranked else ""
-    )
+    reasons = ", ".join(_kept_apart(run))
+    apart = f" (not ranked: {reasons}, {run.examples} examples)" if reasons else ""
     return ", ".join([run.task, *chosen, run.split]) + apart
 
 

@@ -9,6 +9,8 @@ from harness import OPERATIONAL, Adaptation, Json, ModelEntry, Run
 
 QUANTIZATION, PICK = "quantisation", "system.pick"
 LONGEST_VALUE = 40
+# Reasons for having no rank that lie in the replies. Such a run still meets the ranked ones.
+FAULTS = {"cut_off": "cut off", "unparsed": "unparsed", "empty": "empty", "filtered": "filtered"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,6 +82,12 @@ class Entrant:
             return {"score": "predictions", "import": "imported"}[verb]
         source = self.run.catalogue.source if self.run.catalogue else self.run.model
         return source.partition(":")[0] if ":" in source or self.adaptations else "no model"
+
+    @property
+    def fault(self) -> str:
+        """Such as `mostly cut off`, or nothing."""
+        faults = [FAULTS[reason] for reason in self.run.unranked if reason in FAULTS]
+        return f"mostly {' or '.join(faults)}" if faults else ""
 
     @property
     def tokens(self) -> int:

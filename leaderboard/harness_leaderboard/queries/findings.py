@@ -24,6 +24,10 @@ class Match(NamedTuple):
     names: tuple[str, str]
     topic: str = ""
 
+    @property
+    def is_ranked(self) -> bool:
+        return self.a.run.ranked and self.b.run.ranked
+
 
 @dataclass(frozen=True)
 class Finding:
@@ -38,6 +42,16 @@ class Finding:
     @property
     def sentence(self) -> str:
         return self.comparison.summary(self.match.names)
+
+    @property
+    def caveat(self) -> str:
+        """What is wrong with the replies of either side."""
+        sides = zip(self.match.names, (self.match.a, self.match.b), strict=True)
+        return " ".join(
+            f"{name} is not ranked: its replies are {side.fault}."
+            for name, side in sides
+            if side.fault
+        )
 
 
 def page_count(items: Sequence[object]) -> int:
@@ -54,20 +68,20 @@ def findings(board: Board, matches: Sequence[Match], score: str | None = None) -
     for match in matches:
         a, b = match.a.run, match.b.run
         try:
-            comparison = harness.compare(a, b, only=score or a.headline)
+            comparison = harness.compare(a, b, only=score or match.benchmark.last.headline)
             measure = harness.measures_of(a).get(comparison.a.headline)
         except UserError as error:
             board.problems.append(f"{a.id} and {b.id} are not compared. {error}")
         else:
             found.append(Finding(match, comparison, measure.higher_is_better if measure else None))
-    # Trial runs are corrected apart, so that they cost the ranked ones no verdict.
+    # Unranked runs are corrected apart, so that they cost the ranked ones no verdict.
     corrected = {
         ranked: iter(
-            harness.corrected([f.comparison for f in found if f.match.a.run.ranked == ranked])
+            harness.corrected([f.comparison for f in found if f.match.is_ranked == ranked])
         )
         for ranked in (True, False)
     }
-    return [replace(f, comparison=next(corrected[f.match.a.run.ranked])) for f in found]
+    return [replace(f, comparison=next(corrected[f.match.is_ranked])) for f in found]
 
 
 def all_findings(board: Board, matches: Sequence[Match]) -> list[Finding]:

@@ -47,9 +47,10 @@ def lever_of(match: Match) -> str:
 
 
 def without_parent(board: Board) -> Iterator[Alone]:
-    for benchmark, entrant in board.runs.values():
-        if (made := entrant.adaptation) and not _parents_run(entrant, made, benchmark):
-            yield Alone(benchmark, entrant, made)
+    for benchmark in board.benchmarks.values():
+        for entrant in benchmark.entrants:
+            if (made := entrant.adaptation) and not _parents_run(entrant, made, benchmark):
+                yield Alone(benchmark, entrant, made)
 
 
 def _adapted_in(benchmark: Benchmark) -> Iterator[Match]:

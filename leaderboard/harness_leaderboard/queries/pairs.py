@@ -38,9 +38,9 @@ def languages(board: Board) -> list[str]:
 def pairs(board: Board, language: str) -> Pairs:
     found, monolingual = Pairs([], []), _monolingual(board)
     for benchmark in board.benchmarks.values():
-        if benchmark.first.language != language:
+        if benchmark.last.language != language:
             continue
-        # Of runs that are alike, the newest stays.
+        # Of runs that were treated alike, the newest stays.
         runs: dict[str, dict[object, Entrant]] = defaultdict(dict)
         for entrant in benchmark.entrants:
             runs[entrant.origin][_treatment(entrant)] = entrant

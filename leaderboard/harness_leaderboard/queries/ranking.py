@@ -13,6 +13,7 @@ from harness_leaderboard.queries.findings import Finding, Match, findings, page_
 
 SIZES = {"small": (0, 1e9), "medium": (1e9, 1e10), "large": (1e10, math.inf)}
 BEST, TIED, WORSE, UNTESTED = "best", "too close to tell", "worse", "not tested"
+NOT_RANKED = "not ranked"
 
 
 class Filters(harness.Options):
@@ -45,6 +46,11 @@ class Ranking:
     higher_is_better: bool | None
     """None where the runs have no order: the score has no direction, or no common unit."""
     entrants: list[Entrant]
+    """The best first, and last those whose replies are mostly faulty."""
+
+    @property
+    def sound(self) -> list[Entrant]:
+        return [entrant for entrant in self.entrants if not entrant.fault]
 
     def value(self, entrant: Entrant) -> float:
         return entrant.run.metrics[self.score].value
@@ -52,20 +58,20 @@ class Ranking:
     def places(self, board: Board, page: int) -> list[Place]:
         shown = page_of(self.entrants, page)
         standings = self._standings(board, shown) if self.higher_is_better is not None else {}
-        is_ranked = self.benchmark.first.ranked and self.higher_is_better is not None
-        values = [self.value(entrant) for entrant in self.entrants]
+        is_ranked = not self.benchmark.kept_apart and self.higher_is_better is not None
+        values = [self.value(entrant) for entrant in self.sound]
         return [
             Place(
-                values.index(self.value(entrant)) + 1 if is_ranked else None,
+                values.index(self.value(entrant)) + 1 if is_ranked and not entrant.fault else None,
                 entrant,
                 entrant.run.metrics[self.score],
-                standings.get(entrant, UNTESTED),
+                NOT_RANKED if entrant.fault else standings.get(entrant, UNTESTED),
             )
             for entrant in shown
         ]
 
     def _standings(self, board: Board, shown: Sequence[Entrant]) -> dict[Entrant, str]:
-        if not shown:
+        if not (shown := [entrant for entrant in shown if not entrant.fault]):
             return {}
         best = self.entrants[0]
         matches = [Match(self.benchmark, e, best, ("", "")) for e in shown if e is not best]
@@ -80,7 +86,7 @@ def ranking(board: Board, benchmark: Benchmark, filters: Filters) -> Ranking:
     entrants = [e for e in benchmark.entrants if score in e.run.metrics and filters.admit(e)]
     direction = _direction(board, benchmark, score)
     sign = 1 if direction is False else -1
-    entrants.sort(key=lambda entrant: sign * entrant.run.metrics[score].value)
+    entrants.sort(key=lambda e: (bool(e.fault), sign * e.run.metrics[score].value))
     return Ranking(benchmark, score, direction, entrants)
 
 
@@ -93,7 +99,7 @@ def precision_and_recall(ranked: Ranking) -> tuple[str, str] | None:
 
 def _direction(board: Board, benchmark: Benchmark, score: str) -> bool | None:
     try:
-        measure = harness.measures_of(benchmark.first).get(score)
+        measure = harness.measures_of(benchmark.last).get(score)
     except UserError as error:
         board.problems.append(str(error))
         return None

@@ -18,7 +18,8 @@ class Item(NamedTuple):
 def runs_to_rate(names: Sequence[str]) -> list[Run]:
     """The named ones, or all whose task has questions for raters: the ranked ones, if any are."""
     store = harness.Store()
-    rateable = [run for run in store.runs() if harness.questions_of(run)]
+    replaced = store.replacements(stored := store.runs())
+    rateable = [run for run in stored if run.id not in replaced and harness.questions_of(run)]
     if not rateable:
         raise UserError("No run can be rated. Make one with `harness run --task dialogue_fr`.")
     runs = []
