@@ -130,7 +130,8 @@ def our_rouge(systems, setup, _):
 def rouge_score(systems, setup, _):
     from rouge_score.rouge_scorer import RougeScorer
 
-    from harness_plugins.metrics.rouge import KINDS, words
+    from harness import words
+    from harness_plugins.metrics.rouge import KINDS
 
     scorer = RougeScorer(KINDS, tokenizer=SimpleNamespace(tokenize=words))
     yield lambda: [

@@ -74,7 +74,16 @@ from harness.textfiles import (
 )
 from harness.tryout import Tried, Tryout
 from harness.watching import Advance, progress
-from harness.words import composed, folded, has_dotless_i, lowered, normalized, words
+from harness.words import (
+    composed,
+    folded,
+    has_dotless_i,
+    lowered,
+    normalized,
+    plain_number,
+    word_starts,
+    words,
+)
 
 # Not in `__all__`, so that `from harness import *` leaves the built-in `list` alone.
 list = list_entries
@@ -203,6 +212,7 @@ __all__ = [
     "not_installed",
     "open_backend",
     "open_model",
+    "plain_number",
     "plan_study",
     "plugins",
     "prepare",
@@ -230,6 +240,7 @@ __all__ = [
     "unedited",
     "unknown",
     "user_path",
+    "word_starts",
     "words",
     "write_new",
     "write_note",

@@ -8,6 +8,7 @@ from harness.errors import UserError, some_of, unknown
 from harness.examples import Example
 from harness.folders import user_path
 from harness.textfiles import files_by_stem, read_json_lines, read_text
+from harness.words import composed
 
 MAX_BYTES = 100_000_000
 
@@ -25,8 +26,8 @@ def read_transcripts(corpus: str | Path) -> list[Example[str, None]]:
 
 
 def read_documents(path: Path) -> dict[str, str]:
-    """A text file, a folder of `.txt` files, or JSON Lines with a `text` on each line."""
-    files = files_by_stem(path, ".txt") if path.is_dir() else {path.stem: path}
+    """A text file, a folder of `.txt` files, or JSON Lines with a `text` on each line. In NFC."""
+    files = files_by_stem(path, ".txt") if path.is_dir() else {composed(path.stem): path}
     if path.suffix.lower() in (".csv", ".tsv") and not path.is_dir():
         raise UserError(f"{path} is a table. Give its texts as .txt files or as JSON Lines.")
     if path.is_dir() and (others := sorted(set(path.glob("[!.]*")) - set(files.values()))):
@@ -37,7 +38,7 @@ def read_documents(path: Path) -> dict[str, str]:
         texts = _json_documents(path)
     else:
         texts = {name: read_text(file) for name, file in files.items()}
-    if not (documents := {name: text for name, text in texts.items() if text.strip()}):
+    if not (documents := {name: composed(text) for name, text in texts.items() if text.strip()}):
         raise UserError(f"{path} holds no text.")
     return documents
 
@@ -45,7 +46,7 @@ def read_documents(path: Path) -> dict[str, str]:
 def _json_documents(path: Path) -> dict[str, str]:
     documents: dict[str, str] = {}
     for number, row in read_json_lines(path, numbers_as_text=True):
-        name = str(row.get("id") or len(documents) + 1)
+        name = composed(str(row.get("id") or len(documents) + 1))
         if not isinstance(row.get("text"), str):
             raise UserError(f'{path}, line {number}: there is no "text".')
         if name in documents:

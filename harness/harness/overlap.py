@@ -1,5 +1,6 @@
 """What a system was trained on, as hashes, so that a test on the same text is recognised."""
 
+import re
 import zlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -13,7 +14,7 @@ from numpy.typing import NDArray
 from harness.examples import AnyExample
 from harness.serial import Json, digest, to_json
 from harness.task import AnyTask, dump
-from harness.words import normalized, words
+from harness.words import composed, normalized, words
 
 Hashes: TypeAlias = NDArray[np.uint64]
 
@@ -32,7 +33,9 @@ class Seen:
     @classmethod
     def of(cls, texts: Iterable[str], task: AnyTask, examples: Sequence[AnyExample]) -> "Seen":
         keys = (key for one in examples for key in _keys(_fields(task, one), WHOLE, PART))
-        return cls(np.unique(np.concatenate([_hashes(keys), *map(_phrases, texts)])))
+        return cls(
+            np.unique(np.concatenate([_hashes(keys), *map(_phrases, map(_caseless, texts))]))
+        )
 
     @classmethod
     def load(cls, path: Path) -> "Seen":
@@ -49,7 +52,12 @@ class Seen:
 
     def overlaps(self, text: str) -> bool:
         """Whatever the letter case, punctuation and layout."""
-        known = self._has(_phrases(text))
+        # The first systems of format 1 cut words at combining marks, and left Chinese whole.
+        as_first_cut = re.findall(r"[^\W_]+", composed(text).casefold())
+        return self._holds_a_stretch(_caseless(text)) or self._holds_a_stretch(as_first_cut)
+
+    def _holds_a_stretch(self, said: Sequence[str]) -> bool:
+        known = self._has(_phrases(said))
         if not (stretch := min(STRETCH, len(known))):
             return False
         running = np.cumulative_sum(known, include_initial=True)
@@ -98,11 +106,14 @@ def _hashes(digests: Iterable[str]) -> Hashes:
     return np.array([int(text[:16], 16) for text in digests], dtype=np.uint64)
 
 
-def _phrases(text: str) -> Hashes:
+def _caseless(text: str) -> list[str]:
+    """I, ı and i are one letter here, since a corpus need not say that it is Turkish."""
+    return [word.casefold().replace("ı", "i") for word in words(text)]
+
+
+def _phrases(said: Sequence[str]) -> Hashes:
     """One for each run of words. A shorter text is one phrase."""
-    # Without a language, I and ı must be one letter for Turkish to match in either case.
-    caseless = (word.casefold().replace("ı", "i") for word in words(text))
-    codes = np.array([zlib.crc32(word.encode()) for word in caseless], dtype=np.uint64)
+    codes = np.array([zlib.crc32(word.encode()) for word in said], dtype=np.uint64)
     length = max(1, min(PHRASE_WORDS, len(codes)))
     phrases = np.zeros(len(codes) - length + 1, dtype=np.uint64)
     for start in range(length):

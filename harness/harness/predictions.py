@@ -1,8 +1,9 @@
 """Reading the outputs of someone else's system."""
 
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol, runtime_checkable
 
 from pydantic import ValidationError
 
@@ -10,6 +11,13 @@ from harness.errors import UserError, at, first_problem
 from harness.examples import AnyExample
 from harness.task import AnyTask
 from harness.textfiles import read_json_lines
+from harness.words import composed, plain_number
+
+
+@runtime_checkable
+class LeavesOutRows(Protocol):
+    def left_out_ids(self) -> Sequence[str]:
+        """Of rows in the task's data that are no examples. Outputs for them are passed over."""
 
 
 def read_outputs(
@@ -19,22 +27,27 @@ def read_outputs(
     if path.is_dir():
         return task.read_predictions(path)
     by_id = {example.id: example for example in examples}
+    ids = _Ids([*by_id, *(task.left_out_ids() if isinstance(task, LeavesOutRows) else ())])
     outputs: dict[str, Any] = {}
     rows = list(read_json_lines(path))
     with at(str(path)):
-        written = task.read_outputs([row.get("output") for _, row in rows])
-    for (number, row), output in zip(rows, written, strict=True):
+        given = task.read_outputs([row.get("output") for _, row in rows])
+    # As a number, the id 1.10 would become 1.1.
+    as_typed = read_json_lines(path, numbers_as_text=True)
+    for (number, row), output in zip(as_typed, given, strict=True):
         try:
             if not {"id", "output"} <= row.keys():
                 raise ValueError('each line must have "id" and "output"')
-            id = str(row["id"]).strip()
-            if id not in by_id:
+            written = str(row["id"]).strip()
+            if (id := ids.meant_by(written)) is None:
                 raise ValueError(
-                    f"the {task.split} split has no id {id!r}; ids look like {examples[0].id!r}"
+                    f"the {task.split} split has no id {written!r}; "
+                    f"ids look like {examples[0].id!r}"
                 )
             if id in outputs:
                 raise ValueError(f"the id {id!r} comes a second time")
-            outputs[id] = task.read_output(by_id[id], output)
+            if id in by_id:
+                outputs[id] = task.read_output(by_id[id], output)
         except ValidationError as error:
             raise UserError(
                 f"{path}, line {number}, in the output: {first_problem(error)}"
@@ -42,3 +55,16 @@ def read_outputs(
         except ValueError as error:
             raise UserError(f"{path}, line {number}: {str(error).removesuffix('.')}.") from None
     return outputs, []
+
+
+class _Ids:
+    """Other programs write an id in NFD, or 1 as 1.0."""
+
+    def __init__(self, ids: Iterable[str]) -> None:
+        self._alike: defaultdict[str, list[str]] = defaultdict(list)
+        for id in ids:
+            self._alike[plain_number(composed(id))].append(id)
+
+    def meant_by(self, written: str) -> str | None:
+        alike = self._alike[plain_number(composed(written))]
+        return written if written in alike else alike[0] if len(alike) == 1 else None

@@ -1,12 +1,13 @@
 from types import SimpleNamespace
 
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 from rouge_score.rouge_scorer import RougeScorer
 from sklearn.metrics import accuracy_score, f1_score
 
-from harness_plugins.metrics.rouge import KINDS, words
+from harness import words
+from harness_plugins.metrics.rouge import KINDS
 from support.metrics import scores
 
 
@@ -19,7 +20,9 @@ from support.metrics import scores
         ("l ves", "élèves", 0),
         ("l'État, 2022 !", "l’état_2022", 1),
         ("", "rien", 0),
-        ("?", "?", 0),
+        ("?", "?", 1),
+        ("👍", "👎", 0),
+        (" ", " ", 0),
     ],
 )
 def test_rouge_keeps_letters_whole(output, reference, expected):
@@ -32,6 +35,7 @@ texts = st.lists(st.sampled_from(["à", "a", "été", "Été", "straße", "7", "
 
 @given(texts, st.lists(texts, min_size=1, max_size=3))
 def test_rouge_is_that_of_rouge_score_with_our_tokenizer(output, references):
+    assume(len(words(output)) > 1)
     scorer = RougeScorer(KINDS, tokenizer=SimpleNamespace(tokenize=words))
     expected = {kind: s.fmeasure for kind, s in scorer.score_multi(references, output).items()}
     assert scores("rouge", [(output, references)]) == pytest.approx(expected)
@@ -44,6 +48,14 @@ def test_rouge_is_that_of_rouge_score_with_our_tokenizer(output, references):
         ("köln", ["Köln"], 0),
         ("Köln.", ["Köln"], 0),
         ("7", ["007"], 0),
+        ("l’été", ["l'été"], 1),
+        ("10\u202f000 €", ["10 000\u00a0€"], 1),
+        ("1", ["1.0"], 1),
+        ("-3,00", ["-3"], 1),
+        ("1", ["1.000"], 0),
+        ("1.1", ["1.10"], 0),
+        ("7", ["007.0"], 0),
+        ("102", ["10²"], 0),
         (" ", [""], 0),
     ],
 )

@@ -1,5 +1,6 @@
 import json
 import math
+import unicodedata
 from pathlib import Path
 
 import pytest
@@ -146,3 +147,20 @@ def test_only_a_log_probability_can_be_scored(output):
     Path("out.jsonl").write_text(f'{{"id": "a:0", "output": {output}}}')
     with pytest.raises(UserError, match="line 1: the output must be"):
         harness.score("perplexity", "out.jsonl", "x", settings={"data": "a.txt"})
+
+
+def test_a_text_in_nfd_is_the_same_benchmark(texts):
+    as_nfc = run()
+    Path("texts/long.txt").write_text(unicodedata.normalize("NFD", LONG), "utf-8")
+    as_nfd = run()
+    assert (as_nfd.benchmark, as_nfd.metrics) == (as_nfc.benchmark, as_nfc.metrics)
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_words_are_counted_without_spaces_and_a_perplexity_never_overflows(texts):
+    Path("zh.txt").write_text("我们去公园。" * 20, "utf-8")
+    found = run(data="zh.txt", window=100, context=0).metrics
+    bits = math.log2(found["word_perplexity"].value) * 3 * 20
+    assert bits == pytest.approx(found["bits_per_byte"].value * 18 * 20)
+    Path("genes.txt").write_text("ACGT" * 100, "utf-8")
+    assert "word_perplexity" not in run(data="genes.txt", window=100, context=0).metrics

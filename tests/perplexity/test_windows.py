@@ -1,7 +1,8 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from harness_tasks.perplexity.windows import cut, preceding, words_starting
+from harness import word_starts
+from harness_tasks.perplexity.windows import cut, preceding, word_counts
 
 texts = st.text(st.sampled_from("ab é\n\xa0語🙂") | st.characters(codec="utf-8"), max_size=60)
 
@@ -12,7 +13,9 @@ def test_windows_hold_every_byte_and_word_once(text, window, context):
     spans = list(cut(encoded, window))
     assert "".join(encoded[start:end].decode() for start, end in spans) == text
     assert all(0 < end - start <= window for start, end in spans)
-    assert sum(words_starting(encoded, *span) for span in spans) == len(text.split())
+    counts = word_counts([encoded[start:end].decode() for start, end in spans])
+    assert sum(counts) == len(list(word_starts(text)))
+    assert sum(counts) == len(text.split()) or max(text) > "\u0e00"
     for start, _ in spans:
         before = preceding(encoded, start, context)
         assert len(before) <= context

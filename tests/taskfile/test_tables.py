@@ -6,7 +6,7 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from harness import UserError
@@ -62,7 +62,40 @@ cells = st.text(st.sampled_from("ab,;\"'\n #é{}\\0"), max_size=6).map("x{}".for
     st.sampled_from(",;\t"),
 )
 def test_whatever_a_spreadsheet_writes_comes_back(rows, delimiter):
+    # These can be the same bytes as rows between stray quotes.
+    assume(not any("\n" in cell and delimiter in cell for row in rows for cell in row.values()))
     assert read("a.csv", delimited(rows, delimiter)) == rows
+
+
+STRAY = 'frage,antwort\neins,a\n"zwei,b\ndrei,c\n\nvier,d\nMonitor 27",e\n'
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        STRAY,
+        STRAY.replace(",", ";").replace("drei", "drei, vier"),
+        STRAY.replace(",", ", "),
+        'antwort,id,frage\na,1,eins\nb,2,"zwei\nc,3,27"\nd,4,"vier,\nfünf"',
+    ],
+)
+def test_stray_quotes_that_would_merge_rows_are_refused(content):
+    with pytest.raises(UserError, match="row 3: the quote before 'zwei"):
+        read("a.csv", content)
+
+
+@pytest.mark.parametrize("text", ["Hallo, du\nda, oben\nim Haus", "Liebe Eva,\nhallo", "a\n\nb"])
+def test_prose_of_several_lines_is_one_value(text):
+    rows = [{"frage": text, "antwort": "x"}]
+    assert read("a.csv", delimited(rows)) == rows
+
+
+def test_texts_come_in_nfc():
+    for name, content in {
+        "a.csv": "frage;antwort\na\u0308\u037e;o\u0308",
+        "a.jsonl": r'{"frage": "a\u0308\u037e", "antwort": "o\u0308"}',
+    }.items():
+        assert read(name, content) == [{"frage": "ä;", "antwort": "ö"}]
 
 
 @pytest.mark.parametrize("questions", [['"Ja", sagt er', "b"], ['"Ja', "nein"]])

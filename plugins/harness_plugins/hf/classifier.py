@@ -1,9 +1,11 @@
 """`nli:` and `classifier:`, for models that give a probability to each of their classes."""
 
 import time
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, reduce
 from importlib.metadata import version
+from operator import and_
 from typing import Any, Literal
 
 import torch
@@ -24,12 +26,14 @@ from harness import (
 )
 from harness_plugins.hf import footprint, hardware, linear, weights
 from harness_plugins.hf.padding import filled
+from harness_plugins.hf.spelling import check_spelling, encodable, unspelt
 from harness_plugins.local.checkpoint import locate
 from harness_plugins.local.window import context_size
 
 # Raise it with any change here that can change a reply, so that cached ones are not used.
-BEHAVIOUR = 1
+BEHAVIOUR = 2
 PASS_TOKENS = {"cpu": 2048, "cuda": 16384, "mps": 4096}
+ADVICE = "Choose a model that knows this script."
 
 
 class ClassifierOptions(harness.Options):
@@ -88,6 +92,7 @@ class ClassifierBackend(Backend):
         raise UserError(f"{self.target} writes no text. It can only do tasks with labels.")
 
     def classify(self, requests: Sequence[Classify]) -> Iterator[Mapping[Classify, Reply]]:
+        unread = self._unread(requests)
         model, device = self._model, self._placement.device
         encoded = [self._encoded(request, truncation=True) for request in requests]
         lengths = [len(one["input_ids"]) for one in encoded]
@@ -101,7 +106,7 @@ class ClassifierBackend(Backend):
             scores = logits.log_softmax(-1) if self._excludes_others else logits.sigmoid().log()
             seconds = (time.perf_counter() - started) / len(indices)
             yield {
-                requests[at]: self._reply(requests[at], row, lengths[at], seconds)
+                requests[at]: self._reply(requests[at], row, lengths[at], seconds, unread)
                 for at, row in zip(indices, scores.tolist(), strict=True)
             }
 
@@ -109,27 +114,58 @@ class ClassifierBackend(Backend):
         vars(self).pop("_model", None)
         self._placement.release_memory()
 
+    def _unread(self, requests: Sequence[Classify]) -> set[str]:
+        """The odd texts that are mostly unknown tokens. More than that is refused."""
+        hypotheses: defaultdict[str, set[str]] = defaultdict(set)
+        for request in requests:
+            hypotheses[request.prompt].update(filter(None, [request.hypothesis]))
+        check_spelling(self._tokenizer, hypotheses, self.target, ADVICE)
+        # Those of labels are the same for every text.
+        [(commonest, times)] = Counter(map(frozenset, hypotheses.values())).most_common(1)
+        if len(commonest) > 1 and 2 * times > len(hypotheses):
+            self._check_labels(sorted(commonest))
+        every = sorted(set().union(*hypotheses.values()))
+        check_spelling(self._tokenizer, every, self.target, ADVICE)
+        counted = unspelt(self._tokenizer, [*hypotheses, *every])
+        return {text for text, lost, letters in counted if 2 * lost > letters}
+
+    def _check_labels(self, hypotheses: Sequence[str]) -> None:
+        """A label can be unknown in a hypothesis that is otherwise spelt."""
+        tokenizer = self._tokenizer
+        tokens = [Counter(tokenizer.encode(encodable(text), verbose=False)) for text in hypotheses]
+        shared = reduce(and_, tokens)
+        for hypothesis, its in zip(hypotheses, tokens, strict=True):
+            own = tokenizer.decode(list(its - shared), skip_special_tokens=True)
+            if tokenizer.unk_token_id in its and not own.strip():
+                raise UserError(
+                    f"The tokenizer of {self.target} cannot spell the label in "
+                    f"{hypothesis[:60]!r}. Word the labels otherwise, or choose another model."
+                )
+
     def _encoded(self, request: Classify, *, truncation: bool) -> Any:
         """The longer of premise and hypothesis loses its end."""
         texts = [request.prompt, *([] if request.hypothesis is None else [request.hypothesis])]
         return self._tokenizer(
-            *(text.encode(errors="replace").decode() for text in texts),
+            *map(encodable, texts),
             truncation=truncation,
             max_length=self._context if truncation else None,
             split_special_tokens=True,
             verbose=False,
         )
 
-    def _reply(self, request: Classify, scores: list[float], tokens: int, seconds: float) -> Reply:
+    def _reply(
+        self, request: Classify, scores: list[float], tokens: int, seconds: float, unread: set[str]
+    ) -> Reply:
         classes = dict(zip(self.classes, scores, strict=True))
         is_full = tokens == self._context
         is_cut = is_full and len(self._encoded(request, truncation=False)["input_ids"]) > tokens
+        is_unread = not unread.isdisjoint([request.prompt, request.hypothesis])
         return Reply(
             max(classes, key=classes.__getitem__),
             log_probability=classes.get(ENTAILMENT),
             prompt_tokens=tokens,
             seconds=seconds,
-            events=["truncated"] * is_cut,
+            events=["truncated"] * is_cut + ["unspelt"] * is_unread,
             classes=classes,
         )
 

@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cached_property
-from importlib.metadata import version
+from importlib import metadata
 from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
@@ -27,12 +27,15 @@ from harness import (
     ratio,
     write_note,
 )
+from harness_plugins.hf.spelling import READS_MOST_SCRIPTS
 
 if TYPE_CHECKING:
     from harness_plugins.hf.embeddings import Embedded, Embedder
 
 EXAMPLES_AT_ONCE = 32
 TOKENS_AT_ONCE = 512
+ITS_LAYER = 9
+"""Of `READS_MOST_SCRIPTS`, as the bert-score package chooses it."""
 
 Texts: TypeAlias = Sequence[Sequence[str]]
 
@@ -46,6 +49,16 @@ class BertScore(SimilarityMetric):
     Options = BertScoreOptions
     options: BertScoreOptions
     libraries = ("torch", "transformers")
+    version, oldest_readable_version = 2, 1
+
+    def prepare(self, examples: Sequence[AnyExample]) -> None:
+        advice = (
+            "Choose an encoder that knows this script, or another metric."
+            if self.options.model == READS_MOST_SCRIPTS
+            else f"For an encoder of 100 languages, --set bertscore.model={READS_MOST_SCRIPTS} "
+            f"--set bertscore.layer={ITS_LAYER}."
+        )
+        self._embedder.check_spelling((text for e in examples for text in e.references), advice)
 
     def identity(self) -> dict[str, Json]:
         return {"revision": self._embedder.fingerprint}
@@ -81,7 +94,7 @@ class BertScore(SimilarityMetric):
     def _remembered(self, compute: Callable[[Texts], Array], texts: Texts) -> Array:
         """Scores are kept and not vectors, which take a thousand times the room of their text."""
         method = [compute.__name__, self.version, self.options.layer, self.identity()]
-        method += map(version, self.libraries)
+        method += map(metadata.version, self.libraries)
         note = cache_folder() / "bertscore-v1" / digest(method, [list(row) for row in texts])
         with suppress(FileNotFoundError, json.JSONDecodeError):
             return np.array(json.loads(note.read_bytes()))
@@ -101,6 +114,7 @@ class BertScore(SimilarityMetric):
 def _compare(candidates: Sequence["Embedded"], references: Sequence["Embedded"]) -> Similarity:
     vectors = np.concatenate([candidate.vectors for candidate in candidates])
     weights = np.concatenate([candidate.weights for candidate in candidates])
+    unspelt = np.concatenate([candidate.unspelt for candidate in candidates])
     starts = np.cumsum([0] + [len(candidate.vectors) for candidate in candidates[:-1]])
     precision, recall = np.zeros((2, len(candidates), len(references)))
     for column, reference in enumerate(references):
@@ -109,6 +123,8 @@ def _compare(candidates: Sequence["Embedded"], references: Sequence["Embedded"])
         for start in range(0, len(reference.vectors), TOKENS_AT_ONCE):
             piece = slice(start, start + TOKENS_AT_ONCE)
             cosines = reference.vectors[piece] @ vectors.T
+            # An unknown token is like no other, unless both stand for the same word.
+            cosines[reference.unspelt[piece, None] != unspelt] = 0
             best_in_reference = np.maximum(best_in_reference, cosines.max(axis=0))
             best_in_candidates = np.maximum.reduceat(cosines, starts, axis=1).clip(min=0)
             recall[:, column] += reference.weights[piece] @ best_in_candidates

@@ -1,12 +1,13 @@
-"""Whether the output is one of the references, letter for letter."""
+"""Whether the output is one of the references, letter for letter, whatever its typography."""
 
-import unicodedata
 from collections.abc import Sequence
 
-from harness import AnyExample, Measure, Metric, Prediction, mean_of
+from harness import AnyExample, Measure, Metric, Prediction, mean_of, normalized, plain_number
 
 
 class ExactMatch(Metric):
+    version, oldest_readable_version = 2, 1
+
     def tally(
         self, examples: Sequence[AnyExample], predictions: Sequence[Prediction[str]]
     ) -> list[dict[str, float]]:
@@ -20,5 +21,5 @@ class ExactMatch(Metric):
 
 
 def _matches(output: str, references: Sequence[str]) -> bool:
-    given, *wanted = (unicodedata.normalize("NFC", text).strip() for text in (output, *references))
+    given, *wanted = (plain_number(normalized(text)) for text in (output, *references))
     return bool(given) and given in wanted

@@ -1,27 +1,42 @@
-"""ROUGE-1, 2 and L, with words that keep their accents.
+"""ROUGE-1, 2 and L, in any script.
 
-The values are those of the rouge-score package when it is given `words` as its tokenizer.
+The values are those of the rouge-score package when it is given `words` as its tokenizer, except
+that equal texts score 1 even if they are too short for a pair of words.
 """
 
-import re
-import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from itertools import pairwise
 
 from rapidfuzz.distance import LCSseq
 
-from harness import AnyExample, Measure, Metric, Prediction, mean_of
+import harness
+from harness import (
+    AnyExample,
+    Json,
+    Measure,
+    Metric,
+    Prediction,
+    has_dotless_i,
+    mean_of,
+    normalized,
+)
 
 KINDS = ("rouge1", "rouge2", "rougeL")
 
 
 class Rouge(Metric):
+    version, oldest_readable_version = 2, 1
+    libraries = ("regex", "icu4py")
+
+    def identity(self) -> dict[str, Json]:
+        return {"dotless_i": True} if has_dotless_i(self.language) else {}
+
     def tally(
         self, examples: Sequence[AnyExample], predictions: Sequence[Prediction[str]]
     ) -> list[dict[str, float]]:
         return [
-            {"examples": 1} | best_scores(prediction.output, example.references)
+            {"examples": 1} | best_scores(prediction.output, example.references, self.language)
             for example, prediction in zip(examples, predictions, strict=True)
         ]
 
@@ -29,18 +44,21 @@ class Rouge(Metric):
         return {kind: mean_of(kind) for kind in KINDS}
 
 
-def words(text: str) -> list[str]:
-    return re.findall(r"[^\W_]+", unicodedata.normalize("NFC", text).lower())
-
-
-def best_scores(output: str, references: Sequence[str]) -> dict[str, float]:
+def best_scores(output: str, references: Sequence[str], language: str = "und") -> dict[str, float]:
     """Each kind's F against the reference that suits it best."""
-    given = words(output)
-    by_reference = [_scores(given, words(reference)) for reference in references]
+    given = _tokens(output, language)
+    by_reference = [_scores(given, _tokens(reference, language)) for reference in references]
     return {kind: max(scores[kind] for scores in by_reference) for kind in KINDS}
 
 
+def _tokens(text: str, language: str) -> list[str]:
+    """A text without any word, such as an emoji, has only its signs to be compared by."""
+    return harness.words(text, language) or list(normalized(text).replace(" ", ""))
+
+
 def _scores(a: list[str], b: list[str]) -> dict[str, float]:
+    if a and a == b:
+        return dict.fromkeys(KINDS, 1.0)
     return {
         "rouge1": _overlap(Counter(a), Counter(b)),
         "rouge2": _overlap(Counter(pairwise(a)), Counter(pairwise(b))),

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from harness import AnyExample, Handles, Job, UserError, unknown
+from harness import AnyExample, Handles, Job, UserError, composed, unknown
 from harness_plugins.search.recipe import SearchOptions, SearchRecipe
 
 
@@ -29,8 +29,13 @@ class EditingRecipe(SearchRecipe):
 def _field_in(handles: Handles, options: EditingOptions) -> str:
     if not handles.fields:
         raise UserError("This task has no input text that could be edited.")
-    if not (field := options.column.strip().lower() if options.column else handles.main_field):
+    if not (field := _column(options.column) if options.column else handles.main_field):
         raise UserError(f"Say which text to edit: --set column={' or '.join(handles.fields)}.")
     if field not in handles.fields:
         raise unknown("column", field, handles.fields)
     return field
+
+
+def _column(written: str) -> str:
+    """As a table's header is read."""
+    return " ".join(composed(written).lower().split())

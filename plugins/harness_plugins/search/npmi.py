@@ -1,10 +1,10 @@
 """How much a word says about a label: their normalised pointwise mutual information."""
 
 import math
-import re
-import unicodedata
 from collections import Counter
 from collections.abc import Sequence
+
+import harness
 
 FEWEST_TEXTS = 3
 # Added to each count, so that a rare word does not get the highest score.
@@ -13,7 +13,7 @@ SMOOTHING = 1
 
 def words_in(text: str) -> list[str]:
     """Each once."""
-    return list(dict.fromkeys(re.findall(r"\w+", unicodedata.normalize("NFC", text).lower())))
+    return list(dict.fromkeys(harness.words(text)))
 
 
 def npmi_by_word(texts: Sequence[str], labels: Sequence[str]) -> dict[str, dict[str, float]]:

@@ -2,12 +2,12 @@
 
 import math
 import re
-import unicodedata
 from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any, Literal
 
-from harness import Example, Measure, Metric, Prediction, mean_of, ratio
+import harness
+from harness import Example, Measure, Metric, Prediction, composed, mean_of, ratio
 
 Style = Literal["monologue", "dashes", "names"]
 
@@ -60,12 +60,12 @@ def language_identifier() -> Any:
 
 
 def stays_in_french(text: str, identifier: Any) -> bool:
-    words = re.sub(_NAME, " ", text).split()
+    spaced = composed(re.sub(_NAME, " ", text)).split()
     if len(_words(text)) < LEAST_WORDS:
         return False
-    count = max(1, len(words) // WORDS_IN_A_PASSAGE)
-    edges = [len(words) * at // count for at in range(count + 1)]
-    found = [identifier.classify(" ".join(words[a:b]))[0] for a, b in pairwise(edges)]
+    count = max(1, len(spaced) // WORDS_IN_A_PASSAGE)
+    edges = [len(spaced) * at // count for at in range(count + 1)]
+    found = [identifier.classify(" ".join(spaced[a:b]))[0] for a, b in pairwise(edges)]
     return found.count("fr") >= LEAST_FRENCH * count
 
 
@@ -84,10 +84,10 @@ def takes_turns(opening: str, text: str, style: Style) -> bool:
 
 def repetition(text: str) -> float:
     """The share of its four-word phrases that it has used before."""
-    words = _words(text)
-    phrases = list(zip(*(words[at:] for at in range(WORDS_IN_A_PHRASE)), strict=False))
-    return 1 - len(set(phrases)) / len(phrases) if phrases else float(not words)
+    said = _words(text)
+    phrases = list(zip(*(said[at:] for at in range(WORDS_IN_A_PHRASE)), strict=False))
+    return 1 - len(set(phrases)) / len(phrases) if phrases else float(not said)
 
 
 def _words(text: str) -> list[str]:
-    return re.findall(r"\w+", unicodedata.normalize("NFC", re.sub(_NAME, " ", text)).lower())
+    return harness.words(re.sub(_NAME, " ", text))

@@ -3,6 +3,8 @@
 import re
 from difflib import SequenceMatcher
 
+import harness
+
 COPIED_SHARE, COPIED_RUN = 0.6, 6
 FEWEST_OWN_WORDS = 2
 _NAMES = re.compile(
@@ -26,12 +28,12 @@ def echoes(text: str, prompt: str, topic: str) -> bool:
 
 def only_names(text: str, topic: str) -> bool:
     """It names an emotion, and says next to nothing else."""
-    words = _words(text, topic)
-    own = {word for word in words if not _FILLERS.fullmatch(word) and not _NAMES.fullmatch(word)}
-    return any(map(_NAMES.fullmatch, words)) and len(own) < FEWEST_OWN_WORDS
+    said = _words(text, topic)
+    own = {word for word in said if not _FILLERS.fullmatch(word) and not _NAMES.fullmatch(word)}
+    return any(map(_NAMES.fullmatch, said)) and len(own) < FEWEST_OWN_WORDS
 
 
 def _words(text: str, topic: str) -> list[str]:
     """Without the topic's, which any text may repeat."""
-    allowed = set(re.findall(r"\w+", topic.lower()))
-    return [word for word in re.findall(r"\w+", text.lower()) if word not in allowed]
+    allowed = set(harness.words(topic))
+    return [word for word in harness.words(text) if word not in allowed]

@@ -1,6 +1,5 @@
 """Which sentences of a transcript support an answer, and how many of them reached the prompt."""
 
-import re
 from bisect import bisect_right
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import accumulate
@@ -9,6 +8,7 @@ from typing import Any
 import numpy as np
 from rapidfuzz import fuzz
 
+import harness
 from harness import AnyExample, Measure, Metric, Prediction, ratio
 from harness_tasks.fredsum.transcript import Transcript
 
@@ -87,4 +87,4 @@ class EvidenceRecall(Metric):
 
 
 def _letters(text: str) -> str:
-    return re.sub(r"[\W_]+", "", text.lower())
+    return "".join(harness.words(text))

@@ -12,6 +12,7 @@ from itertools import groupby
 
 import numpy as np
 
+import harness
 from harness import Array, SimilarityMetric, ratio
 from harness_tasks.fredsum.transcript import Transcript
 
@@ -96,5 +97,4 @@ def _best_first(scores: Array) -> list[int]:
 
 def _words(text: str) -> list[str]:
     """Without accents, which the transcripts put on names only now and then."""
-    bare = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFD", text.lower()))
-    return re.findall(r"[^\W_]+", bare)
+    return harness.words(re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFD", text)))

@@ -1,6 +1,7 @@
 """Total loss over total size, and never a mean of means."""
 
 import math
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -20,6 +21,11 @@ class Size:
 
 def bits_per_byte(loss: Number, size: Number) -> Number:
     return loss / size / math.log(2)
+
+
+def _perplexity(loss: Array) -> Array:
+    """Undefined where it is beyond a float, as for a long string of letters that is no language."""
+    return np.exp(np.where(loss < math.log(sys.float_info.max), loss, np.nan))
 
 
 class PerplexityMetric(Metric):
@@ -42,9 +48,9 @@ class PerplexityMetric(Metric):
 
         return {
             "bits_per_byte": lower_is_better(lambda t: bits_per_byte(t["loss"], t["bytes"]), 0),
-            "word_perplexity": lower_is_better(lambda t: np.exp(t["loss"] / t["words"]), 1),
+            "word_perplexity": lower_is_better(lambda t: _perplexity(t["loss"] / t["words"]), 1),
             "token_perplexity": lower_is_better(
-                lambda t: np.exp(t["loss"] / t["tokens"]), 1, per="tokens"
+                lambda t: _perplexity(t["loss"] / t["tokens"]), 1, per="tokens"
             ),
             "tokens_per_word": lower_is_better(tokens_per_word, 0),
         }

@@ -71,16 +71,7 @@ class Perplexity(Task[Window, Size, float]):
         self.language = corpora.CORPORA[corpus].language
 
     def examples(self) -> list[Example[Window, Size]]:
-        return [
-            Example(
-                id=f"{name}:{start}",
-                input=Window(name, start, text[start:end].decode()),
-                gold=Size(end - start, windows.words_starting(text, start, end)),
-                group=name,
-            )
-            for name, text in self._documents.items()
-            for start, end in windows.cut(text, self.options.window)
-        ]
+        return [example for name in self._documents for example in self._examples_in(name)]
 
     def solve(self, window: Window, toolkit: Toolkit) -> Steps[Prediction[float]]:
         before = windows.preceding(
@@ -131,6 +122,17 @@ class Perplexity(Task[Window, Size, float]):
                 ],
             )
             for example, prediction in zip(examples, predictions, strict=True)
+        ]
+
+    def _examples_in(self, name: str) -> list[Example[Window, Size]]:
+        text = self._documents[name]
+        spans = list(windows.cut(text, self.options.window))
+        texts = [text[start:end].decode() for start, end in spans]
+        return [
+            Example(f"{name}:{start}", Window(name, start, window), Size(end - start, words), name)
+            for (start, end), window, words in zip(
+                spans, texts, windows.word_counts(texts), strict=True
+            )
         ]
 
     @cached_property

@@ -1,7 +1,11 @@
 """Cutting a text by its bytes alone, so that every model gets the same windows."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from harness import word_starts
 
 # The space goes with the word after it, as it does in tokens.
 _WORD_START = re.compile(rb"(?<=\S)\s")
@@ -27,12 +31,11 @@ def preceding(text: bytes, start: int, size: int) -> bytes:
     return text[word.start() if word else _character_start(text, start - size, +1) : start]
 
 
-def words_starting(text: bytes, start: int, end: int) -> int:
-    """A word that a window had to cut counts where it starts."""
-    window = text[start:end].decode()
-    before = text[max(0, start - 4) : start].decode(errors="ignore")
-    continues_a_word = bool(before[-1:].strip() and window[:1].strip())
-    return len(window.split()) - continues_a_word
+def word_counts(windows: Sequence[str]) -> list[int]:
+    """For all the windows of a text. A word that a window had to cut counts where it starts."""
+    starts = np.fromiter(word_starts("".join(windows)), dtype=np.int64)
+    edges = np.cumsum([0, *map(len, windows)])
+    return list(map(int, np.diff(np.searchsorted(starts, edges))))
 
 
 def _character_start(text: bytes, at: int, step: int) -> int:

@@ -1,31 +1,73 @@
 """A task file's rows as examples."""
 
+import logging
 from collections.abc import Collection, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
-from harness import Example, UserError, unknown
+from harness import Example, UserError, normalized, some_of, unknown
 from harness_tasks.taskfile.spec import Spec
 from harness_tasks.taskfile.tables import Nested, Row, Value, read_table
 from harness_tasks.templated.labels import labels_named
 from harness_tasks.templated.shots import RowExample
 from harness_tasks.templated.template import column_name
 
+log = logging.getLogger("harness")
 
-def read_examples(spec: Spec, split: str, shown: Collection[str]) -> list[RowExample]:
+
+class Split(NamedTuple):
+    examples: list[RowExample]
+    blank: list[str]
+    """The ids of the rows that were left out, since the prompt would show nothing of them."""
+    partly_blank: list[str]
+    """Of the examples in which it shows some column that is blank, such as a title."""
+
+    def counts(self) -> dict[str, int]:
+        found = {"blank_rows": self.blank, "partly_blank_rows": self.partly_blank}
+        return {name: len(ids) for name, ids in found.items() if ids}
+
+
+def read_examples(spec: Spec, split: str, shown: Collection[str]) -> Split:
     """The input is every column but the target, so that a new prompt is not a new benchmark."""
     targets = [column_name(name) for name in spec.target]
     group = spec.group and column_name(spec.group)
-    examples: dict[str, RowExample] = {}
-    rows = read_table(Path(spec.data[split]), [*shown, *targets, *filter(None, [group])])
-    labels = _labels(spec, split, rows)
+    path, found = Path(spec.data[split]), Split([], [], [])
+    rows = _by_id(read_table(path, [*shown, *targets, *filter(None, [group])]))
+    for id, row in list(rows.items()):
+        is_blank = [not normalized(_joined(row.values[name])) for name in shown]
+        if is_blank and all(is_blank):
+            found.blank.append(id)
+            del rows[id]
+        elif any(is_blank):
+            found.partly_blank.append(id)
+    if not rows:
+        raise UserError(f"{path}: every row is blank in {some_of(list(shown))}.")
+    labels = _labels(spec, split, list(rows.values()))
+    for at, (id, row) in enumerate(rows.items()):
+        inputs = {name: _joined(value) for name, value in row.values.items() if name not in targets}
+        gold = labels[at] if labels else _references(row, targets)
+        found.examples.append(Example(id, inputs, gold, _required(row, group) if group else id))
+    _report_blanks(path, found)
+    return found
+
+
+def _by_id(rows: Sequence[Row]) -> dict[str, Row]:
+    found: dict[str, Row] = {}
     for number, row in enumerate(rows, start=1):
         id = _required(row, "id") if "id" in row.values else str(number)
-        if id in examples:
+        if found.setdefault(id, row) is not row:
             raise UserError(f"{row.place}: the id {id!r} comes a second time.")
-        inputs = {name: _joined(value) for name, value in row.values.items() if name not in targets}
-        gold = labels[number - 1] if labels else _references(row, targets)
-        examples[id] = Example(id, inputs, gold, _required(row, group) if group else id)
-    return list(examples.values())
+    return found
+
+
+def _report_blanks(path: Path, found: Split) -> None:
+    if found.blank:
+        log.warning(
+            "%s: left out the rows with no text. Their ids: %s.", path, some_of(found.blank)
+        )
+    if found.partly_blank:
+        ids = some_of(found.partly_blank)
+        log.warning("%s: the prompt shows a blank column for the ids %s.", path, ids)
 
 
 def _labels(spec: Spec, split: str, rows: Sequence[Row]) -> list[str]:

@@ -1,12 +1,12 @@
-"""Rows of text from CSV, TSV, JSON Lines and Parquet. No value is taken for a number or a gap."""
+"""Rows of text from CSV, TSV, JSON Lines and Parquet, in NFC. No value becomes a number."""
 
 import csv
 import io
 import json
 import logging
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator
-from itertools import islice
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from itertools import compress, islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from rapidfuzz import fuzz
 
-from harness import UserError, read_json_lines, read_text, some_of, unknown
+from harness import UserError, composed, read_json_lines, read_text, some_of, unknown
 from harness_tasks.templated.template import column_name
 
 MAX_ROWS = 2_000_000
@@ -77,7 +77,10 @@ def _delimited(path: Path, needed: Collection[str]) -> Iterator[Row]:
         written = next(records)
         header = _distinct(str(path), written)
         width = max(index for index, name in enumerate(header) if name) + 1
+        long_rows: dict[int, list[str]] = {}
         for number, cells in enumerate(records, start=start + 2):
+            if any("\n" in cell for cell in cells):
+                long_rows[number] = cells
             if cells == written:
                 log.warning("Skipped %s, row %d, which repeats the header.", path, number)
             elif any(map(_is_filled, cells)):
@@ -86,11 +89,46 @@ def _delimited(path: Path, needed: Collection[str]) -> Iterator[Row]:
                         f"{path}, row {number} has {len(cells)} values, and the header has "
                         f"{width}. A value that holds {delimiter!r} needs quotes."
                     )
-                named = zip(header, cells, strict=False)
+                named = zip(header, map(composed, cells), strict=False)
                 yield Row(f"{path}, row {number}", {name: cell for name, cell in named if name})
     except csv.Error as error:
         place = f"{path}, row {number + 1}"
         raise UserError(f"{place}: a quote does not close its value ({error}).") from None
+    _check_for_stray_quotes(path, long_rows, [name in needed for name in header[:width]], dialect)
+
+
+def _check_for_stray_quotes(
+    path: Path, long_rows: Mapping[int, list[str]], is_needed: Sequence[bool], dialect: Dialect
+) -> None:
+    """Two quotes that are only text make one valid value of all the rows between them.
+
+    Among many rows of several lines, the odd one looks like that by chance.
+    """
+    suspects = [n for n, cells in long_rows.items() if _holds_rows(cells, is_needed, dialect)]
+    if suspects and 2 * len(suspects) >= len(long_rows):
+        cell = next(cell for cell in long_rows[suspects[0]] if "\n" in cell)
+        raise UserError(
+            f"{path}, row {suspects[0]}: the quote before {cell[:30]!r} opens a value that takes "
+            "in whole rows. If the quote is text, double it and put the value in quotes. If the "
+            "value does have several lines, save the table as JSON Lines."
+        )
+
+
+def _holds_rows(cells: list[str], is_needed: Sequence[bool], dialect: Dialect) -> bool:
+    """Whether each line would be a row of its own, were it not for the quotes."""
+    delimiter = dialect["delimiter"]
+    text = delimiter.join(cell if "\n" in cell else cell.replace(delimiter, "_") for cell in cells)
+    rows = [line.split(delimiter) for line in text.split("\n") if line.strip(f"{delimiter} ")]
+    return (
+        len(rows) > 1
+        and all(
+            len(row) == len(cells)
+            and all(map(_is_filled, compress(row, is_needed)))
+            # A comma in prose has a space after it.
+            and (dialect["skipinitialspace"] or not any(cell[:1] == " " for cell in row[1:]))
+            for row in rows
+        )
+    )
 
 
 def _records(text: str, start: int, dialect: Dialect) -> Iterator[list[str]]:
@@ -183,8 +221,10 @@ def _as_text(value: object) -> Value:
     if isinstance(value, list) and not any(isinstance(item, dict | list) for item in value):
         return [str(_as_text(item)) for item in value]
     if isinstance(value, dict | list):
-        return Nested(json.dumps(value, ensure_ascii=False, default=str))
-    return json.dumps(value) if isinstance(value, bool) else "" if value is None else str(value)
+        return Nested(composed(json.dumps(value, ensure_ascii=False, default=str)))
+    if isinstance(value, bool):
+        return json.dumps(value)
+    return "" if value is None else composed(str(value))
 
 
 def _is_filled(value: Value) -> bool:

@@ -1,11 +1,12 @@
 """The task that a task file describes."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import ClassVar
 
 from harness import Metric, UserError, user_path
-from harness_tasks.taskfile.examples import read_examples
+from harness_tasks.taskfile.examples import Split, read_examples
 from harness_tasks.taskfile.spec import Spec, read_spec
 from harness_tasks.templated.options import Prompting
 from harness_tasks.templated.shots import RowExample
@@ -31,7 +32,19 @@ class FileTask(TemplateTask):
             raise UserError(f"{self.name} asks for the metric {name}, which does not score text.")
 
     def rows(self, split: str) -> list[RowExample]:
-        return read_examples(self.spec, split, self.options.columns())
+        if split == self.split:
+            return self._scored.examples
+        return read_examples(self.spec, split, self.options.columns()).examples
+
+    def data_counts(self) -> dict[str, int]:
+        return self._scored.counts()
+
+    def left_out_ids(self) -> list[str]:
+        return self._scored.blank
+
+    @cached_property
+    def _scored(self) -> Split:
+        return read_examples(self.spec, self.split, self.options.columns())
 
     def files(self) -> list[Path]:
         return [self.path, *map(Path, self.spec.data.values())]

@@ -12,6 +12,7 @@ from torch import Tensor, nn
 
 from harness import progress
 from harness_plugins.hf.embeddings import Embedder
+from harness_plugins.hf.spelling import READS_MOST_SCRIPTS
 
 POSTS_AT_ONCE = 512
 PRETRAINING_STEPS, PRETRAINING_RATE = 200, 0.01
@@ -21,6 +22,7 @@ REWARDS_IN_THE_BASELINE = 10
 
 
 def vectors_of(embedder: Embedder, posts: Sequence[str]) -> Tensor:
+    embedder.check_spelling(posts, f"Make the filter with --set encoder={READS_MOST_SCRIPTS}.")
     means = []
     with progress("reading posts", len(posts)) as advance:
         for start in range(0, len(posts), POSTS_AT_ONCE):

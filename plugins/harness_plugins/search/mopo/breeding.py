@@ -4,14 +4,19 @@ import random
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
-from harness import Exchange, Generate, Prediction, Steps
+import regex
+
+from harness import Exchange, Generate, Prediction, Steps, word_starts
 from harness_plugins.search.mopo.instructions import COMBINE, PARAPHRASE, Instruction, Instructions
 from harness_plugins.search.writer import unquoted
 
 _PLACEHOLDER = re.compile(r"\{\{|\}\}|(\{[^{}\n]+\})")
-_SENTENCE = re.compile(r"\S.*?(?:[.?!](?= )|$)", re.M)
-_WORD = re.compile(r"\{[^{}\n]*\}|#\w+#|([^\W\d]+(?:['’-][^\W\d]+)*)")
+_SENTENCE = regex.compile(r"(?m)\S.*?(?:[.?!](?= )|(?![.?!])\p{Sentence_Terminal}|$)")
+_LETTERS = r"[\p{L}\p{M}_\p{Join_Control}]+"
+_WORDS = regex.compile(rf"\{{[^{{}}\n]*\}}|#\w+#|({_LETTERS}(?:['’-]{_LETTERS})*)")
+_ALL = regex.compile(r".+")
 FEWEST_WORDS = 3
 RULE = "Keep its language, and keep every word in curly braces."
 # A small model keeps the braces only if it has seen that done.
@@ -70,14 +75,14 @@ class Breeder:
         if number % 3 == 0 and partners:
             other, its_sentence = self._chance.choice(partners)
             child = yield from self._written(COMBINE, sentence, (prompt, other), its_sentence)
-        elif number % 3 == 2 and any(word[1] for word in _WORD.finditer(sentence[0])):
+        elif number % 3 == 2 and _words_in(sentence[0]):
             child = yield from self._with_a_word_changed(sentence)
         else:
             child = yield from self._written(PARAPHRASE, sentence, (prompt,))
         return Prediction(child)
 
     def _written(
-        self, kind: str, sentence: re.Match[str], parents: tuple[str, ...], *others: str
+        self, kind: str, sentence: regex.Match[str], parents: tuple[str, ...], *others: str
     ) -> Steps[Offspring]:
         instruction = self._instructions.draw(kind)
 
@@ -93,9 +98,9 @@ class Breeder:
         prompt = _replaced(sentence, new) if new else None
         return Offspring(prompt, parents, f"{kind}: {instruction.text}", instruction)
 
-    def _with_a_word_changed(self, sentence: re.Match[str]) -> Steps[Offspring]:
+    def _with_a_word_changed(self, sentence: regex.Match[str]) -> Steps[Offspring]:
         text, parents = sentence[0], (sentence.string,)
-        word = self._chance.choice([found for found in _WORD.finditer(text) if found[1]])
+        word = self._chance.choice(_words_in(text))
         change = self._chance.choice(("add", "drop", "replace"))
         if change == "drop":
             shorter = re.sub(r" +(?=[ .,:;?!])", "", _replaced(word, "")).strip()
@@ -103,19 +108,31 @@ class Breeder:
         rest = f" {word[0]}" if change == "add" else ""
         question = FILL.format(avoided=word[0], text=_replaced(word, f"___{rest}"))
         [reply] = yield [Generate(question, FILL_EXAMPLES, "word", max_tokens=12, stop=("\n",))]
-        if not (new := _WORD.search(reply.text)) or not new[1]:
+        if not (found := _WORDS.search(reply.text)) or not found[1]:
             return Offspring(None, parents, change)
+        new = found[1]
         return Offspring(
-            _replaced(sentence, _replaced(word, new[1] + rest)), parents, f"{change}: {new[1]}"
+            _replaced(sentence, _replaced(word, new + rest)), parents, f"{change}: {new}"
         )
 
 
-def _sentences_in(prompt: str) -> list[re.Match[str]]:
+def _sentences_in(prompt: str) -> list[regex.Match[str]]:
     """Not a line such as `Text: {text}`, if there are others."""
     every = list(_SENTENCE.finditer(prompt))
-    worded = (one for one in every if sum(map(bool, _WORD.findall(one[0]))) >= FEWEST_WORDS)
+    worded = (one for one in every if len(_words_in(one[0])) >= FEWEST_WORDS)
     return list(worded) or every
 
 
-def _replaced(found: re.Match[str], new: str) -> str:
+def _words_in(text: str) -> list[regex.Match[str]]:
+    """Not its placeholders."""
+    return [
+        word
+        for run in _WORDS.finditer(text)
+        if run[1]
+        for start, end in pairwise([*word_starts(run[1]), len(run[1])])
+        if (word := _ALL.match(text, run.start() + start, run.start() + end))
+    ]
+
+
+def _replaced(found: regex.Match[str], new: str) -> str:
     return found.string[: found.start()] + new + found.string[found.end() :]

@@ -109,7 +109,8 @@ class Pretrain(AdapterRecipe):
         chance = random.Random(f"{self.options.training_seed} {transcript.id}")
         if turns := normalised(transcript.input, chance, self.counts):
             self._spoken.append("\n".join(turn.text for turn in turns))
-            for lines in augmented(turns, chance) if augment else [as_it_stands(turns)]:
+            language = self.job.task.language
+            for lines in augmented(turns, chance, language) if augment else [as_it_stands(turns)]:
                 yield from self._cutter.pieces(lines)
 
     def _row(self, text: str) -> Taught:

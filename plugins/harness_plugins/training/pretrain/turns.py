@@ -3,12 +3,12 @@
 import html
 import random
 import re
-import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import count, cycle, groupby
 from typing import NamedTuple
 
+from harness import composed, folded
 from harness_plugins.training.pretrain.names import FIRST_NAMES
 
 _MARKUP = re.compile(r"(?i)\*\*|</?(b|i|u|p|em|strong)>|\x1b\[[\d;]*m|[\x00\u200b\ufeff]")
@@ -39,10 +39,10 @@ def normalised(transcript: str, chance: random.Random, counts: Counter[str]) -> 
 
     def name_for(tag: re.Match[str]) -> str:
         """A numbered tag is the same person throughout."""
-        return names[tag[0].casefold()] if tag[2] else chance.choice(FIRST_NAMES)
+        return names[folded(tag[0])] if tag[2] else chance.choice(FIRST_NAMES)
 
     spoken = []
-    for speaker, text in _lines(unicodedata.normalize("NFC", transcript), counts):
+    for speaker, text in _lines(composed(transcript), counts):
         anonymous, replaced = _PERSONAL.subn(name_for, text)
         counts["names_replaced"] += replaced
         clean = re.sub(r" (?=[,.](?: |$))", "", " ".join(_TAG.sub(" ", anonymous).split()))
@@ -51,7 +51,7 @@ def normalised(transcript: str, chance: random.Random, counts: Counter[str]) -> 
     shown = _shown_names([turn.speaker for turn in spoken])
     return [
         Turn(shown[speaker], " ".join(turn.text for turn in turns))
-        for speaker, turns in groupby(spoken, key=lambda turn: turn.speaker.casefold())
+        for speaker, turns in groupby(spoken, key=lambda turn: folded(turn.speaker))
     ]
 
 
@@ -82,9 +82,9 @@ def _marked(lines: Sequence[str]) -> list[Turn]:
         Turn(next(alternating), m[1]) if (m := _DASHED.match(s)) else Turn("", s) for s in lines
     ]
     bare = [_labelled(_BARE, line) for line in lines]
-    times = Counter(turn.speaker.casefold() for turn in bare)
+    times = Counter(folded(turn.speaker) for turn in bare)
     plausible = [
-        turn if _is_name(turn.speaker) or times[turn.speaker.casefold()] > 1 else Turn("", line)
+        turn if _is_name(turn.speaker) or times[folded(turn.speaker)] > 1 else Turn("", line)
         for turn, line in zip(bare, lines, strict=True)
     ]
     ways = ([_labelled(_BRACKETED, line) for line in lines], plausible, dashed)
@@ -107,7 +107,7 @@ def _shown_names(labels: Sequence[str]) -> dict[str, str]:
     shown: dict[str, str] = {}
     numbers = count(1)
     for label in labels:
-        if label.casefold() not in shown:
+        if folded(label) not in shown:
             is_code = len(label) <= 2 or _NO_NAME.fullmatch(label) or _PERSONAL.match(f"[{label}]")
-            shown[label.casefold()] = numbered(next(numbers)) if is_code else label
+            shown[folded(label)] = numbered(next(numbers)) if is_code else label
     return shown

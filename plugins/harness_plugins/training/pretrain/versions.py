@@ -1,16 +1,21 @@
 """A dialogue as it stands, and in the nine versions that are trained on."""
 
 import random
-import re
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from itertools import count
 from typing import NamedTuple
 
+import regex
+
+from harness import lowered
 from harness_plugins.training.pretrain.names import different_names
 from harness_plugins.training.pretrain.turns import Turn, numbered
 
 # Apostrophes and hyphens belong to their words, and a decimal comma to its number.
-_PUNCTUATION = re.compile(r"(?<!\d)[.,:]|[.,:](?!\d)|[;?!…«»“”„\"()–—]|(?<!\S)-(?!\S)")
+_PUNCTUATION = regex.compile(
+    r"(?<!\d)[.,:]|[.,:](?!\d)|(?![.,:])\p{Terminal_Punctuation}|[¿¡…«»“”„「」\"()–—]|(?<!\S)-(?!\S)"
+)
 
 
 class Line(NamedTuple):
@@ -22,7 +27,9 @@ def as_it_stands(turns: Sequence[Turn]) -> list[Line]:
     return [Line(f"[{turn.speaker}:]", turn.text) for turn in turns]
 
 
-def augmented(turns: Sequence[Turn], chance: random.Random) -> Iterator[list[Line]]:
+def augmented(
+    turns: Sequence[Turn], chance: random.Random, language: str = "und"
+) -> Iterator[list[Line]]:
     """Dashes can tell only two speakers apart, so other dialogues have six versions."""
     speakers = list(dict.fromkeys(turn.speaker for turn in turns))
     styles = [
@@ -31,15 +38,12 @@ def augmented(turns: Sequence[Turn], chance: random.Random) -> Iterator[list[Lin
     ]
     if len(speakers) == 2:
         styles.append(dict.fromkeys(speakers, "-"))
+    lower = partial(lowered, language=language)
     for labels in styles:
-        one_of_both: Callable[[str], str] = chance.choice([str.lower, _unpunctuated])
-        for form in (str, one_of_both, _bare):
+        one_of_both: Callable[[str], str] = chance.choice([lower, _unpunctuated])
+        for form in (str, one_of_both, lambda text: lower(_unpunctuated(text))):
             yield [Line(labels[turn.speaker], form(turn.text)) for turn in turns]
 
 
 def _unpunctuated(text: str) -> str:
     return " ".join(_PUNCTUATION.sub(" ", text).split())
-
-
-def _bare(text: str) -> str:
-    return _unpunctuated(text).lower()

@@ -55,6 +55,8 @@ class TaggerRecipe(Recipe):
         self._task = job.task.for_training()
         self._examples = job.task.training_examples()
         self._student = TaggerStudent(job, self._tagging.labels)
+        tags = (tag for one in self._examples for tag, _ in self._tagging.lessons(one))
+        self._student.reader.check_spelling(tags, job.model)
         self._counts: Counter[str] = Counter()
         rows, held_out = map(self._rows, split_examples(self._examples, options))
         if not rows:

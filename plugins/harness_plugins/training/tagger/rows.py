@@ -1,9 +1,8 @@
 """Words as an encoder's tokens. A word's first token carries its label."""
 
 import math
-import unicodedata
 from bisect import bisect_left, bisect_right
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 from typing import Any
@@ -12,6 +11,7 @@ import torch
 
 from harness import Labels, Tag
 from harness_plugins.hf.padding import padded
+from harness_plugins.hf.spelling import READS_MOST_SCRIPTS, check_spelling, encodable
 from harness_plugins.local.window import context_size
 from harness_plugins.training.trainers import IGNORED, Inputs
 
@@ -48,6 +48,10 @@ class Reader:
         limit = min(tokenizer.model_max_length, config.max_position_embeddings)
         self._room = max(1, context_size("the encoder", context, limit) - 2)
 
+    def check_spelling(self, tags: Iterable[Tag], model: str) -> None:
+        advice = f"Train an encoder that knows this script, such as hf:{READS_MOST_SCRIPTS}."
+        check_spelling(self._tokenizer, (" ".join(tag.words) for tag in tags), model, advice)
+
     def pieces(self, tag: Tag, labels: Labels | None = None) -> list[Piece]:
         start, *ids, end = (encoded := self._encoded(tag.words))["input_ids"]
         words = encoded["words"][1:-1]
@@ -73,7 +77,7 @@ class Reader:
 
     def _encoded(self, words: Sequence[str]) -> dict[str, list[int]]:
         """As one text, since some tokenizers cut a word differently without the space before it."""
-        plain = [unicodedata.normalize("NFC", w).encode(errors="replace").decode() for w in words]
+        plain = list(map(encodable, words))
         encoded = self._tokenizer(
             " ".join(plain), return_offsets_mapping=True, split_special_tokens=True, verbose=False
         )

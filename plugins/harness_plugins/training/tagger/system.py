@@ -58,7 +58,9 @@ class Tagger(System):
                     asked[index] = solvers[index].send(reply)
                 except StopIteration as finished:
                     done[index] = finished.value
-            found = iter(self._labels([tag for tags in asked.values() for tag in tags]))
+            every = [tag for tags in asked.values() for tag in tags]
+            self._reader.check_spelling(every, "this tagger")
+            found = iter(self._labels(every))
             replies = {index: [next(found) for _ in tags] for index, tags in asked.items()}
         # A sweep holds all its systems, and needs the weights of only one.
         vars(self).pop("_network", None)
