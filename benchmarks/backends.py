@@ -16,7 +16,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-import httpx
+import httpx2
 import psutil
 
 import harness
@@ -59,8 +59,8 @@ def llama_server(file: str) -> Iterator[tuple[str, psutil.Process]]:
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as server:
         try:
             while server.poll() is None:
-                with suppress(httpx.TransportError):
-                    if httpx.get(f"http://127.0.0.1:{port}/health").is_success:
+                with suppress(httpx2.TransportError):
+                    if httpx2.get(f"http://127.0.0.1:{port}/health").is_success:
                         break
                 time.sleep(0.1)
             yield f"http://127.0.0.1:{port}/v1", psutil.Process(server.pid)

@@ -57,7 +57,7 @@ def lm_eval(work, setup, batch_size):
 
 @contextmanager
 def llama_server(work, setup, slots):
-    import httpx
+    import httpx2
 
     first = work.requests[0]
     context = slots * (max(len(prompt) for prompt, _ in work.ids) + first.max_tokens + 256)
@@ -66,7 +66,7 @@ def llama_server(work, setup, slots):
         port = probe.getsockname()[1]
     # It keeps keys and values in half precision unless it is told otherwise.
     options = f"--port {port} -np {slots} -c {context} -t {setup.threads} -ctk f32 -ctv f32 -fa off"
-    client = httpx.Client(base_url=f"http://127.0.0.1:{port}", timeout=None, trust_env=False)
+    client = httpx2.Client(base_url=f"http://127.0.0.1:{port}", timeout=None, trust_env=False)
 
     def write(ids):
         asked = {"prompt": ids[0], "n_predict": first.max_tokens, "stop": first.stop}
@@ -80,7 +80,7 @@ def llama_server(work, setup, slots):
     with subprocess.Popen(["llama-server", "-m", setup.gguf, *options.split()]) as server:
         try:
             while server.poll() is None:
-                with suppress(httpx.TransportError):
+                with suppress(httpx2.TransportError):
                     if client.get("/health").is_success:
                         break
                 time.sleep(0.1)

@@ -11,6 +11,7 @@ from pathlib import Path, PurePosixPath
 
 from filelock import FileLock
 
+from harness.credentials import hidden
 from harness.errors import UserError
 from harness.folders import cache_folder, data_folder
 from harness.serial import digest
@@ -57,7 +58,9 @@ class DataSet:
         )
 
     def _fetch(self, folder: Path) -> None:
-        import httpx  # Slow to import, and needed once.
+        import httpx2  # Slow to import, and needed once.
+
+        from harness.network import advice_on, open_client
 
         host = os.environ.get("HARNESS_DATA_MIRROR") or "https://github.com"
         url = f"{host.rstrip('/')}/{self.repository}/archive/{self.commit}.tar.gz"
@@ -65,7 +68,8 @@ class DataSet:
             archive, unpacked = Path(scratch, "archive"), Path(scratch, "unpacked")
             try:
                 with (
-                    httpx.stream("GET", url, follow_redirects=True, timeout=30) as response,
+                    open_client(httpx2.Client, follow_redirects=True, timeout=30) as client,
+                    client.stream("GET", url) as response,
                     archive.open("wb") as file,
                     progress(f"{self.name} (bytes)", None) as advance,
                 ):
@@ -78,17 +82,18 @@ class DataSet:
                 if self.content_digest(unpacked) != self.digest:
                     raise ValueError("the files differ from those of the pinned commit")
             except (
-                httpx.HTTPError,
-                httpx.InvalidURL,
+                httpx2.HTTPError,
+                httpx2.InvalidURL,
                 tarfile.TarError,
                 zlib.error,
                 EOFError,
                 ValueError,
             ) as error:
+                advice = advice_on(error) or "Try again."
                 raise UserError(
-                    f"Could not download {self.name} from {url} ({error}). Try again, set "
-                    f"HARNESS_DATA to a folder that holds the repository as {self.name!r}, "
-                    "or use --split sample."
+                    f"Could not download {self.name} from {hidden(url)} ({error}). {advice} "
+                    "You can also set HARNESS_DATA to a folder that holds the repository as "
+                    f"{self.name!r}, or use --split sample."
                 ) from error
             shutil.rmtree(folder, ignore_errors=True)
             unpacked.replace(folder)

@@ -4,7 +4,9 @@ from collections.abc import Callable
 from functools import partial
 
 from harness import registry
+from harness.credentials import hidden
 from harness.errors import unknown
+from harness.options import shown
 from harness.serial import Json
 from harness.store import Store
 
@@ -26,16 +28,20 @@ def _registered(kind: registry.Kind) -> list[Row]:
 def _models() -> list[Row]:
     entries = registry.known_models().values()
     brief = {"adaptations": {"__all__": {"curves"}}}
-    return [entry.model_dump(mode="json", exclude=brief) for entry in entries] + _registered(
-        "system"
-    )
+    rows = [
+        entry.model_dump(mode="json", exclude=brief)
+        | {"source": hidden(entry.source), "options": hidden(entry.options)}
+        for entry in entries
+    ]
+    return rows + _registered("system")
 
 
 def _runs() -> list[Row]:
-    fields = {"task", "split", "model", "examples", "unranked", "headline", "metrics", "settings"}
+    fields = {"task", "split", "model", "examples", "unranked", "headline", "metrics"}
     return [
         {"name": run.id, "run": run.id, "ranked": run.ranked}
         | run.model_dump(mode="json", include={*fields, "benchmark", "created"})
+        | {"settings": shown(run.settings)}
         for run in Store().runs()
     ]
 

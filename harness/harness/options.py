@@ -5,10 +5,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from itertools import product
 from pathlib import Path
-from typing import Annotated, ClassVar, Protocol, Self, TypeAlias, cast
+from typing import Annotated, Any, ClassVar, Protocol, Self, TypeAlias, cast
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, JsonValue, ValidationError
 
+from harness.credentials import hidden
 from harness.errors import UserError, first_problem, unknown
 from harness.folders import user_path
 from harness.serial import to_json
@@ -38,8 +39,20 @@ def _typed(value: JsonValue) -> JsonValue:
     return value
 
 
+def _without_secrets(table: dict[str, JsonValue]) -> dict[str, JsonValue]:
+    for name, value in hidden(table).items():
+        if value != table[name]:
+            raise ValueError(
+                f"{name} seems to hold a key or password, and options are stored with the run. "
+                "Put it in the environment: api: reads HARNESS_API_KEY, and the hub HF_TOKEN."
+            )
+    return table
+
+
 # A table of options that are passed on. `true`, `2` and `{"a": 1}` are what they are in JSON.
-Arguments = dict[str, Annotated[JsonValue, AfterValidator(_typed)]]
+Arguments = Annotated[
+    dict[str, Annotated[JsonValue, AfterValidator(_typed)]], AfterValidator(_without_secrets)
+]
 
 
 class Options(BaseModel):
@@ -76,7 +89,7 @@ def parse_settings(assignments: Iterable[str]) -> list[Settings]:
     for assignment in dict.fromkeys(assignments):
         key, equals, value = assignment.partition("=")
         if not equals:
-            raise UserError(f"--set takes KEY=VALUE, not {assignment!r}.")
+            raise UserError(f"--set takes KEY=VALUE, not {hidden(assignment)!r}.")
         values.setdefault(key.strip(), []).append(_list_or_text(value.strip(" ")))
     return [dict(zip(values, chosen, strict=True)) for chosen in product(*values.values())]
 
@@ -90,7 +103,13 @@ def single_settings(assignments: Iterable[str]) -> Settings:
 
 
 def told(settings: Settings) -> str:
-    return " ".join(f"{key}={_one_word(value)}" for key, value in settings.items())
+    return " ".join(f"{key}={_one_word(value)}" for key, value in shown(settings).items())
+
+
+def shown(settings: Settings) -> dict[str, Any]:
+    """Without a model's secrets, which runs of earlier versions can hold."""
+    of_the_model = {key: value for key, value in settings.items() if key.startswith(MODEL_PREFIX)}
+    return {**settings, **hidden(of_the_model)}
 
 
 def _one_word(value: object) -> str:

@@ -7,7 +7,7 @@ from collections import Counter
 from contextlib import closing
 from email.utils import formatdate
 
-import httpx
+import httpx2
 import pytest
 
 import harness
@@ -33,6 +33,12 @@ FAULTS = [
     (200, b""),
     (502, b"<html>Bad gateway</html>"),
 ]
+
+
+def gemini_quota(period, wait):
+    message = f"You exceeded your current quota, please check your plan.\nPlease retry in {wait}."
+    details = [{"violations": [{"quotaId": f"GenerateRequestsPer{period}PerProjectPerModel"}]}]
+    return 429, [{"error": {"code": 429, "message": message, "details": details}}]
 
 
 def first_words(asked):
@@ -82,6 +88,14 @@ def test_a_stopped_run_asks_only_for_what_it_lacks(how, status):
     [
         (error(401, "No"), 1, "wants a key. Put it in HARNESS_API_KEY"),
         (error(429, "No credit", code="insufficient_quota"), 1, "quota .* is spent"),
+        (error(429, "You exceeded your current quota."), 1, "quota .* is spent"),
+        (gemini_quota("Day", "20s"), 1, "quota .* is spent"),
+        (
+            error(429, "You exceeded your current quota. Please retry in 2h1m3.5s."),
+            1,
+            "wait 7264 s",
+        ),
+        (error(403, None), 1, "status 403. Check that HARNESS_API_KEY holds a key that may use m"),
         (error(402, "Pay"), 1, "quota .* is spent"),
         (error(429, "Later", {"Retry-After": "86400"}), 1, "asks to wait 86400 s"),
         (error(400, "Filtered"), 1, "status 400: Filtered"),
@@ -111,26 +125,52 @@ def test_a_request_has_a_deadline(toys, answer):
 
 
 def test_a_refused_connection_is_one_line():
-    assert "Cannot connect to http://127.0.0.1:" in refusal(*SAMPLE, f"api:m@{closed_port()}/v1")
+    line = refusal(*SAMPLE, f"api:m@{closed_port()}/v1")
+    assert "Cannot connect to http://127.0.0.1:" in line
+    assert "Start the server" in line
 
 
-def test_a_pause_that_the_server_asks_for_holds_all_requests(toys):
+@pytest.mark.parametrize(
+    "answer",
+    [
+        error(400, "The response was filtered.", code="content_filter"),
+        error(400, "Invalid prompt.", code="invalid_prompt"),
+        error(400, "Content Exists Risk"),
+        error(403, 'm requires moderation. Your input was flagged for "harassment".'),
+        (400, [{"error": {"message": "Blocked: PROHIBITED_CONTENT"}}]),
+        (200, {"error": {"code": "content_filter"}}),
+        (200, {"promptFeedback": {"blockReason": "OTHER"}}),
+        (200, {"choices": [{"finish_reason": "content_filter: PROHIBITED_CONTENT"}]}),
+        (200, {"choices": [{"message": {"content": "TÜR6"}, "finish_reason": "content_filter"}]}),
+        (200, {"choices": [{"message": {"content": None, "refusal": "Nein."}}]}),
+        (200, {"choices": [{"message": {"content": [{"type": "refusal", "refusal": "Nein."}]}}]}),
+    ],
+)
+def test_a_filter_gives_a_reply_without_an_answer(answer):
+    reply, asked = api.ask(lambda _: answer, harness.Generate("tür6", stop=("\n",)))
+    assert (reply.raw, reply.events, reply.cut_off, len(asked)) == ("", ["filtered"], False, 1)
+
+
+@pytest.mark.parametrize(
+    "answer", [error(429, "Wait", {"Retry-After": "0.2"}), gemini_quota("Minute", "0.2s")]
+)
+def test_a_pause_that_the_server_asks_for_holds_all_requests(toys, answer):
     times = []
 
     def script(asked):
         times.append(time.monotonic())
-        return error(429, "Wait", {"Retry-After": "0.4"}) if len(times) == 1 else shouting(asked)
+        return answer if len(times) == 1 else shouting(asked)
 
     with scripted(script) as server:
         harness.run("shout", server.model, limit=1)
-    assert times[1] - times[0] >= 0.4
+    assert times[1] - times[0] >= 0.2
 
 
 def test_retry_after_can_be_a_date():
-    response = httpx.Response(
+    response = httpx2.Response(
         429, headers={"Retry-After": formatdate(time.time() + 600, usegmt=True)}
     )
-    assert 500 < faults._retry_after(response) <= 600
+    assert 500 < faults._retry_after(response, "") <= 600
 
 
 def test_the_users_rate_limit_is_kept(toys):

@@ -6,7 +6,7 @@ import harness
 from harness import UserError
 from harness_plugins.api.endpoint import find_endpoint
 from support import refusal
-from support.api import completion, scripted
+from support.api import ask, completion, scripted, shouting
 
 KEY = "sk-very-secret-0123"
 ESCAPED = KEY.replace("-", r"\u002d")
@@ -36,6 +36,8 @@ def test_each_key_has_its_endpoint(monkeypatch, target, url, key):
     [
         (f"m@http://me:{KEY}@localhost/v1", None, "cannot have a password"),
         (f"m@http://localhost/v1?key={KEY}", None, "cannot have a password or a query"),
+        (f"m@http://localhost/sk-{'a1' * 12}/v1", None, "nor a key"),
+        (f"m@http://me:1/{KEY}@localhost/v1", None, "cannot have a password"),
         ("m@localhost:8080", None, "Write api:MODEL@BASE_URL"),
         ("http://localhost:8080", None, "Write api:MODEL@BASE_URL"),
         ("m@http://localhost:port", None, "Write api:MODEL@BASE_URL"),
@@ -74,5 +76,65 @@ def test_a_key_that_the_server_repeats_is_kept_nowhere(toys, monkeypatch):
         assert {asked.key for asked in server.asked} == {f"Bearer {KEY}"}
         assert KEY not in repr([run, harness.show(run)])
         server.script = lambda _: (403, f'{{"error": "Not with Bearer {ESCAPED}"}}'.encode())
-        assert refusal(*SAMPLE, server.model).endswith("Not with Bearer [key].")
+        assert "Not with Bearer [key]." in refusal(*SAMPLE, server.model)
     assert not [f for f in Path().rglob("*") if f.is_file() and KEY.encode() in f.read_bytes()]
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"model.body.api_key": KEY},
+        {"model.body.extra_headers.X-API-Key": KEY},
+        {"model.body.extra": f'{{"providers": [{{"azureToken": "{KEY}"}}]}}'},
+        {"model.body": {"headers": {"Authorization": KEY}}},
+        {"model.body.callback": f"https://me:{KEY}@localhost"},
+    ],
+)
+def test_a_secret_in_the_body_is_refused_and_not_repeated(toys, settings):
+    with scripted() as server, pytest.raises(UserError, match="seems to hold a key") as raised:
+        harness.run("shout", server.model, settings=settings)
+    assert (KEY in str(raised.value), server.asked, harness.list("runs")) == (False, [], [])
+
+
+def test_what_only_sounds_like_a_secret_is_sent():
+    body = {
+        "max_tokens": 9,
+        "prompt_cache_key": "a",
+        "chat_template_kwargs": {"eos_token": "</s>"},
+        "json_schema": {"properties": {"password": {"type": "string"}}},
+    }
+    _, [asked] = ask(shouting, harness.Generate("?"), body=body)
+    assert body.items() <= asked.body.items()
+
+
+@pytest.mark.parametrize(
+    "entry",
+    [
+        f'source = "api:m@http://me:{KEY}@localhost:1/v1"',
+        f'source = "api:m@me:{KEY}@localhost:1/v1"',
+        f'source = "api:m@http://localhost:1/v1?k={KEY}"',
+        f'source = "api:m@http://localhost:1/v1"\noptions.body.extra.password = "{KEY}"',
+        f'source = "api:m@http://localhost:1/v1"\noptions.key_variable = "{KEY}"',
+    ],
+)
+def test_a_secret_in_models_toml_is_not_printed(toys, entry):
+    Path("models.toml").write_text(f"[mine]\n{entry}")
+    listed = str(harness.list("models"))
+    assert "localhost:1/v1" in listed
+    with pytest.raises(UserError) as raised:
+        harness.run("shout", "mine")
+    assert KEY not in listed + str(raised.value)
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        f'models = "api:m@http://me:{KEY}@localhost:1/v1"',
+        f'models = "api:m@http://localhost:1/v1"\nsweep.model.body.api_key = ["{KEY}", "b"]',
+    ],
+)
+def test_a_study_refuses_a_secret_before_it_prints_its_plan(toys, lines):
+    Path("s.toml").write_text(f'tasks = "shout"\n{lines}')
+    with pytest.raises(UserError, match="password") as raised:
+        harness.plan_study("s.toml")
+    assert KEY not in str(raised.value)

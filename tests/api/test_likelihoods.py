@@ -1,5 +1,9 @@
 """Against a server that echoes prompts as vLLM does, with a tiny model behind it."""
 
+import math
+import re
+from dataclasses import replace
+
 import pytest
 import torch
 
@@ -94,3 +98,29 @@ def test_a_server_that_fails_only_on_echo_has_no_likelihoods():
         lambda a: error(500, "No echo") if "echo" in a.body else completion(a, "x")
     ) as server:
         assert not harness.open_backend(server.model).has_likelihoods()
+
+
+def test_a_whole_answer_is_scored_with_any_of_its_endings():
+    def script(asked):
+        tokens = re.findall(r" ?\w+|\W", asked.prompt)
+        others = {"\n\n": math.log(0.2), "</s>": math.log(0.3), " mit": math.log(0.4)}
+        logprobs = {
+            "tokens": tokens,
+            "token_logprobs": [math.log(0.1)] * len(tokens),
+            "top_logprobs": [others] * len(tokens),
+        }
+        choice = {"text": asked.prompt, "logprobs": logprobs}
+        return 200, {"choices": [choice], "usage": {"prompt_tokens": len(tokens)}}
+
+    start = LogProbability("Antwort:", continuation=" wahr")
+    with scripted(script) as server:
+        backend = harness.open_backend(server.model)
+        found = likelihoods(backend, [start, replace(start, whole_answer=True)])
+    assert found == pytest.approx([math.log(0.1), math.log(0.1 * (0.1 + 0.2 + 0.3))])
+    assert backend.uses_chat(start) is False
+
+
+def test_a_filtered_text_has_no_likelihood_and_says_why():
+    with scripted(lambda _: error(400, "Blocked", code="content_filter")) as server:
+        [replies] = harness.open_backend(server.model).log_probabilities(REQUESTS[:1])
+    assert [(r.log_probability, r.events) for r in replies.values()] == [(None, ["filtered"])]

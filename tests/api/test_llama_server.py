@@ -61,3 +61,18 @@ def test_another_model_at_the_same_address_gets_no_old_reply(toys, tmp_path):
             ids.append(harness.run("shout", model, limit=1, settings=settings).id)
     assert harness.show(ids[0])[0].output != harness.show(ids[1])[0].output
     assert ids[1] == ids[2] == harness.run("shout", model, limit=1, settings=settings).id
+
+
+@pytest.mark.parametrize("template", [None, tiny.CHAT])
+def test_a_base_model_gets_plain_text_and_either_kind_is_held_to_its_choices(tmp_path, template):
+    words = tiny.tokenizer(chat=template)
+    gguf_files.convert(tiny.save(tmp_path / "model", words=words), "model.gguf")
+    choices = ('sagt "ja"\\', "Kündigung", "不好")
+    requests = [Generate(f"Frage {n}:", max_tokens=2, choices=choices[n:]) for n in range(3)]
+    with llama_server("model.gguf", "-c", "256") as url:
+        # The server fails on the bytes that a random model writes when it is free.
+        backend = harness.open_backend(f"api:m@{url}", {"model.body.logit_bias": [["x", 99]]})
+        assert backend.uses_chat(requests[0]) is bool(template)
+        for request, reply in zip(requests, replies(backend, requests), strict=True):
+            assert (reply.text in request.choices, reply.cut_off) == (True, False)
+        assert harness.open_backend(f"api:m@{url}", {"model.chat": True}).uses_chat(requests[0])

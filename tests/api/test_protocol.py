@@ -7,21 +7,19 @@ import pytest
 
 import harness
 from harness import Exchange, Generate, UserError
+from support import api
 from support.api import completion, error, scripted, shouting
-from support.backends import replies
 
 FEW_SHOT = Generate("drei ", (Exchange("eins", "1"),), max_tokens=5, stop=tuple("abcde"))
 
 
 def ask(script, request=FEW_SHOT, **options):
-    with scripted(script) as server:
-        settings = {f"model.{name}": value for name, value in options.items()}
-        [reply] = replies(harness.open_backend(server.model, settings), [request])
-    return reply, server.asked
+    return api.ask(script, request, **options)
 
 
 def test_chat_and_plain_completion():
-    _, [chat] = ask(shouting, **{"body.seed": "1"})
+    *_, [first, chat] = api.ask(shouting, FEW_SHOT, FEW_SHOT, **{"body.seed": "1"})
+    assert "stop" not in first.body  # The model might have been reasoning.
     turns = [("user", "eins"), ("assistant", "1"), ("user", "drei")]
     common = {"model": "m", "max_tokens": 5, "temperature": 0, "stop": list("abcd")}
     assert chat.path == "/v1/chat/completions"
@@ -46,7 +44,7 @@ def test_a_model_that_refuses_parameters_is_asked_without_them():
         refused = [name for name in ("stop", "temperature") if name in asked.body]
         return error(400, f"Unsupported: '{refused[0]}'") if refused else shouting(asked)
 
-    reply, asked = ask(newer_model)
+    _, reply, asked = api.ask(newer_model, FEW_SHOT, FEW_SHOT)
     assert set(asked[-1].body) == {"model", "messages", "max_completion_tokens"}
     assert (reply.raw, reply.events) == ("DREI", ["sampled"])
 
@@ -62,9 +60,10 @@ def test_a_verbatim_prompt_is_a_plain_completion_where_there_are_any():
 def test_reasoning_gets_its_own_tokens_and_no_stop_strings(inline):
     def reasoner(asked):
         done = asked.body["max_tokens"] > 100 and "stop" not in asked.body
+        finish = "stop" if done else "length"
         if inline:
-            return completion(asked, "<think>abc</think> 3" if done else "<think>")
-        return completion(asked, "3" if done else None, reasoning_content="abc")
+            return completion(asked, "<think>abc</think> 3" if done else "<think>", finish)
+        return completion(asked, "3" if done else None, finish, reasoning_content="abc")
 
     reply, asked = ask(reasoner)
     assert (reply.text, "abc" in reply.raw, len(asked), reply.reply_tokens) == ("3", True, 2, 4)
@@ -120,7 +119,7 @@ def test_it_works_inside_a_notebooks_event_loop():
 
 
 def test_classification_reads_generated_text_where_there_are_no_likelihoods():
-    Path("t.csv").write_text("text,label\nGut.,pos\nEher schlecht,neg\nmal so,pos\n")
+    Path("t.csv").write_text("text,label\nGut.,pos\n**schlecht**,neg\nmal so,pos\n")
     labels = 'labels = { pos = "gut", neg = "schlecht" }'
     Path("t.toml").write_text(f'data = "t.csv"\nprompt = "{{text}}"\ntarget = "label"\n{labels}')
     with scripted() as server:
@@ -142,7 +141,16 @@ def test_reasoning_that_is_not_marked_can_be_given_its_tokens():
     assert (asked.body["max_tokens"], "stop" in asked.body) == (105, False)
 
 
-def test_a_proxy_that_cannot_be_used_is_named(monkeypatch):
-    monkeypatch.setenv("ALL_PROXY", "gopher://127.0.0.1:1")
-    with pytest.raises(UserError, match="The proxy"):
-        ask(shouting)
+@pytest.mark.parametrize("damage", [b"", b"\xff", b'{"lo": 1}', b"[]"])
+def test_a_damaged_note_on_a_server_is_asked_again(toys, damage):
+    with scripted() as server:
+        run = harness.run("shout", server.model, limit=1)
+        [note] = Path("cache").glob("servers-*/*")
+        note.write_bytes(damage)
+        assert (harness.run("shout", server.model, limit=1).id, server.looks) == (run.id, 2)
+
+
+@pytest.mark.parametrize("name", ["messages", "prompt", "model", "stream", "messages.0"])
+def test_the_body_cannot_replace_what_is_asked(name):
+    with pytest.raises(UserError, match=f"{name} cannot be set"):
+        ask(shouting, **{f"body.{name}": "x"})

@@ -8,6 +8,7 @@ from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import NamedTuple
 
+import harness
 from support import missing
 from support.servers import closed_port, wait_until_up
 
@@ -48,7 +49,8 @@ def error(status, message, headers=None, **more):
 class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         self.server.looks += 1
-        self._send(200, {"data": [{"id": name} for name in self.server.models]})
+        models = [{"id": name} | self.server.listing for name in self.server.models]
+        self._send(200, self.server.pages.get(self.path, {"data": models}))
 
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
@@ -82,11 +84,17 @@ class _Server(ThreadingHTTPServer):
 
 
 @contextmanager
-def scripted(script=shouting):
-    """`script(asked)` gives a status, a body and perhaps headers, or one of the four faults."""
+def scripted(script=shouting, *, listing=None, pages=None, tls=None):
+    """`script(asked)` gives a status, a body and perhaps headers, or one of the four faults.
+
+    `listing` is what it tells of each model, and `pages` are its other answers to GET, by path.
+    """
     with _Server(("127.0.0.1", 0), _Handler) as server:
+        if tls:
+            server.socket = tls.wrap_socket(server.socket, server_side=True)
         server.script, server.asked, server.ended = script, [], threading.Event()
         server.models, server.looks = ["m"], 0
+        server.listing, server.pages = listing or {}, pages or {}
         server.url = f"http://127.0.0.1:{server.server_port}/v1"
         server.model = f"api:m@{server.url}"
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
@@ -95,6 +103,15 @@ def scripted(script=shouting):
         finally:
             server.ended.set()
             server.shutdown()
+
+
+def ask(script, *requests, listing=None, pages=None, **options):
+    """The replies to the requests, sent one at a time, and what the server was asked."""
+    with scripted(script, listing=listing, pages=pages) as server:
+        settings = {f"model.{name}": value for name, value in options.items()}
+        backend = harness.open_backend(server.model, settings)
+        batches = [batch for request in requests for batch in backend.generate([request])]
+    return *(reply for batch in batches for reply in batch.values()), server.asked
 
 
 @contextmanager

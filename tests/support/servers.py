@@ -1,14 +1,16 @@
-"""Loopback servers that stand in for GitHub and the model hub."""
+"""Loopback servers that stand in for GitHub, the model hub and a proxy."""
 
 import hashlib
 import json
+import select
 import socket
+import socketserver
 import threading
 import time
 from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-import httpx
+import httpx2
 import pytest
 
 COMMIT = "c0ffee" + "0" * 34
@@ -21,9 +23,9 @@ def closed_port():
 
 
 def wait_until_up(process, address):
-    with httpx.Client() as client:
+    with httpx2.Client() as client:
         while process.poll() is None:
-            with suppress(httpx.TransportError):
+            with suppress(httpx2.TransportError):
                 if client.get(address).is_success:
                     return
             time.sleep(0.05)
@@ -31,7 +33,7 @@ def wait_until_up(process, address):
 
 
 @contextmanager
-def serving(answer):
+def serving(answer, tls=None):
     """Yields the address and the paths asked for. `answer(path)` gives status, headers and body."""
     asked = []
 
@@ -53,9 +55,36 @@ def serving(answer):
             pass
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        if tls:
+            server.socket = tls.wrap_socket(server.socket, server_side=True)
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         try:
             yield f"http://127.0.0.1:{server.server_port}", asked
+        finally:
+            server.shutdown()
+
+
+@contextmanager
+def socks_proxy():
+    """Yields its address and the names asked for. It takes every name for this machine."""
+    names = []
+
+    class Handler(socketserver.StreamRequestHandler):
+        def handle(self):
+            read, near = self.rfile.read, self.connection
+            read(read(2)[1])
+            near.sendall(b"\5\0")
+            names.append(read(read(5)[4]).decode())
+            with socket.create_connection(("127.0.0.1", int.from_bytes(read(2)))) as far:
+                near.sendall(b"\5\0\0\1" + bytes(6))
+                with suppress(ConnectionError):
+                    while data := (ready := select.select([near, far], [], [])[0][0]).recv(65536):
+                        (far if ready is near else near).sendall(data)
+
+    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        try:
+            yield f"socks5://127.0.0.1:{server.server_address[1]}", names
         finally:
             server.shutdown()
 

@@ -4,21 +4,23 @@ import sys
 import time
 from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, TypeVar
 
 from harness import Backend, Footprint, Generate, Json, LogProbability, Reply, Request, UserError
 from harness_plugins.api.client import Client
 from harness_plugins.api.echo import PROBE, Echo, NoLikelihoodsError
-from harness_plugins.api.endpoint import find_endpoint
-from harness_plugins.api.faults import KeepsFailingError
+from harness_plugins.api.endpoint import find_endpoint, model_and_url
+from harness_plugins.api.faults import KeepsFailingError, RefusedError
 from harness_plugins.api.options import ApiOptions
+from harness_plugins.api.sending import Sender, text_of
 from harness_plugins.api.server import Server
-from harness_plugins.api.writing import Writer, text_of
+from harness_plugins.api.writing import Writer
 
 # Raise it with any change here that can change a reply, so that cached ones are not used.
-BEHAVIOUR = 1
+BEHAVIOUR = 2
 TEMPLATE_TOKENS_PER_TURN = 8
-DECIDE_REPLIES = {"chat", "reasoning_tokens", "start_token", "body", "revision"}
+DECIDE_REPLIES = {"reasoning_tokens", "start_token", "body", "revision"}
 
 R = TypeVar("R", bound=Request)
 
@@ -26,17 +28,19 @@ R = TypeVar("R", bound=Request)
 class ApiBackend(Backend):
     Options = ApiOptions
     options: ApiOptions
-    libraries = ("httpx",)
+    libraries = ("httpx2",)
 
     def __init__(self, target: str, options: ApiOptions) -> None:
         super().__init__(target, options)
         self._client = client = Client(find_endpoint(target, options.key_variable), options)
         self._server = Server(client, options.revision)
-        self._writer = Writer(client, options)
+        self._sender = Sender(client, self._server.software, options)
+        self._writer = Writer(self._sender, options)
         self._echo = Echo(client, options)
 
     @classmethod
     def footprint(cls, target: str, parameters: int | None, options: Any) -> Footprint:
+        model_and_url(target)  # So that a study refuses a password before it prints its plan.
         return Footprint(0, 0)
 
     def identity(self) -> dict[str, Json]:
@@ -45,6 +49,7 @@ class ApiBackend(Backend):
             "url": self._client.endpoint.url,
             "loaded": self._server.loaded,
             **self.options.model_dump(mode="json", include=DECIDE_REPLIES),
+            "chat": self._sender.chat,
             "behaviour": BEHAVIOUR,
         }
 
@@ -61,6 +66,9 @@ class ApiBackend(Backend):
             return self.options.likelihoods
         return self._server.remembered("likelihoods", lambda: self._client.once(self._echoes))
 
+    def uses_chat(self, request: Request) -> bool:
+        return isinstance(request, Generate) and self._sender.is_chat(request)
+
     def spare_tokens(self, request: Request) -> int:
         if self.options.context is None:
             return sys.maxsize
@@ -73,7 +81,7 @@ class ApiBackend(Backend):
         return self.options.context - self.count_tokens(text) - template - answer
 
     def render(self, request: Request) -> str:
-        if isinstance(request, LogProbability) or not self._writer.is_chat(request):
+        if not self.uses_chat(request):
             return text_of(request)
         return "\n".join(f"{turn['role']}: {turn['content']}" for turn in request.messages())
 
@@ -83,7 +91,7 @@ class ApiBackend(Backend):
         except (NoLikelihoodsError, KeepsFailingError) as error:
             if not isinstance(error, NoLikelihoodsError) or error.is_refusal:
                 # An error says something about `echo` only if the model answers without it.
-                await self._writer.write(Generate(PROBE, max_tokens=1))
+                await self._sender.probe(Generate(PROBE))
             return False
         return True
 
@@ -99,9 +107,18 @@ class ApiBackend(Backend):
         self._server.check_unchanged()
         ordered = sorted(requests, key=lambda request: -len(request.plain_text()))
         last = time.perf_counter()
-        for replies in self._client.each(work, ordered):
+        for replies in self._client.each(partial(_blaming, work), ordered):
             # Requests overlap, so each gets the time since the reply before it.
             seconds, last = time.perf_counter() - last, time.perf_counter()
             yield {
                 r: replace(reply, seconds=seconds / len(replies)) for r, reply in replies.items()
             }
+
+
+async def _blaming(work: Callable[[R], Awaitable[Reply]], request: R) -> Reply:
+    """So that the example is named whose prompt a server refuses."""
+    try:
+        return await work(request)
+    except RefusedError as refusal:
+        refusal.request = request if refusal.is_about_the_body else None
+        raise

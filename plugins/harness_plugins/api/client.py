@@ -10,12 +10,13 @@ from itertools import islice
 from typing import TypeVar
 
 import anyio
-import httpx
+import httpx2
 from anyio.from_thread import start_blocking_portal
 
 from harness import Json, UserError
+from harness.network import advice_on, open_client
 from harness_plugins.api.endpoint import Endpoint
-from harness_plugins.api.faults import KeepsFailingError, TransientError, content_of
+from harness_plugins.api.faults import KeepsFailingError, RefusedError, TransientError, content_of
 from harness_plugins.api.options import ApiOptions
 from harness_plugins.api.pacing import Pace, Patience
 
@@ -25,6 +26,7 @@ LONGEST_WAIT = 8
 WORTH_MENTIONING = 15
 SECONDS_TO_CONNECT = 15
 SECONDS_FOR_STRAGGLERS = 30
+NOT_ALLOWED = (401, 403)
 
 T = TypeVar("T")
 Item = TypeVar("Item")
@@ -76,15 +78,21 @@ class Client:
         body: Json,
         read: Callable[[dict[str, Json]], T],
         most_failures: int = MOST_FAILURES,
+        extra_seconds: float = 0,
     ) -> T:
-        """A POST, or a GET if there is no body. `read` can raise `TransientError` too."""
+        """A POST, or a GET if there is no body. `read` can raise `TransientError` too.
+
+        A reply that will be far longer than the others gets `extra_seconds` beyond the defaults.
+        """
         await self._wait(0)
         deadline = anyio.current_time() + self._options.deadline
+        if "deadline" not in self._options.model_fields_set:
+            deadline += extra_seconds
         tries = failures = stalls = 0
         while True:
             tries += 1
             try:
-                with self._patience.limit(stalls, deadline):
+                with self._patience.limit(stalls, deadline, extra_seconds):
                     return read(await self._send(path, body))
             except TimeoutError:
                 stalls += 1
@@ -105,6 +113,15 @@ class Client:
             if fault.is_limit:
                 self._pace.pause(pause)
             await self._wait(pause)
+
+    async def look(self, path: str, body: Json = None) -> dict[str, Json]:
+        """At what only some servers tell about themselves."""
+        try:
+            return await self.ask(path, body, dict)
+        except RefusedError as refusal:
+            if refusal.status in NOT_ALLOWED:
+                raise
+            return {}
 
     async def _wait(self, seconds: float) -> None:
         """That long, and then for a turn. Once a request has failed, no other is sent."""
@@ -129,12 +146,15 @@ class Client:
             response = await (
                 self._http.post(url, content=json.dumps(body)) if body else self._http.get(url)
             )
-        except httpx.RequestError as error:
+        except httpx2.RequestError as error:
             cause = self.endpoint.without_key(str(error).rstrip(".") or type(error).__name__)
-            never_connected = httpx.ConnectError | httpx.ConnectTimeout | httpx.ProxyError
+            never_connected = httpx2.ConnectError | httpx2.ConnectTimeout | httpx2.ProxyError
             if isinstance(error, never_connected) and not self._has_answered:
+                advice = advice_on(error) or (
+                    "Start the server, or check the address and any proxy that is set."
+                )
                 raise UserError(
-                    f"Cannot connect to {self.endpoint.url} ({cause}). Is the server running?"
+                    f"Cannot connect to {self.endpoint.url} ({cause}). {advice}"
                 ) from None
             raise TransientError(f"a broken connection ({cause})") from None
         self._has_answered = True
@@ -142,22 +162,18 @@ class Client:
         self._patience.saw_reply(time.perf_counter() - started)
         return content
 
-    def _opened(self) -> httpx.AsyncClient:
+    def _opened(self) -> httpx2.AsyncClient:
         self._pace = Pace(self._options.requests_per_minute)
         self._patience = Patience(self._options.timeout)
         self._waiting: set[anyio.CancelScope] = set()
         self._is_stopping = False
         key = self.endpoint.key
-        try:
-            self._http = httpx.AsyncClient(
-                headers={"Content-Type": "application/json"}
-                | ({"Authorization": f"Bearer {key}"} if key else {}),
-                follow_redirects=False,
-                timeout=httpx.Timeout(None, connect=SECONDS_TO_CONNECT),
-                limits=httpx.Limits(max_connections=None),
-            )
-        except (ImportError, OSError, ValueError) as error:
-            raise UserError(
-                f"The proxy or SSL_CERT_FILE that is set cannot be used: {error}"
-            ) from None
+        self._http = open_client(
+            httpx2.AsyncClient,
+            headers={"Content-Type": "application/json"}
+            | ({"Authorization": f"Bearer {key}"} if key else {}),
+            follow_redirects=False,
+            timeout=httpx2.Timeout(None, connect=SECONDS_TO_CONNECT),
+            limits=httpx2.Limits(max_connections=None),
+        )
         return self._http

@@ -1,22 +1,27 @@
 """Log-probabilities of a given text, from a server that echoes a prompt with them, as vLLM does."""
 
 import math
+import re
 from typing import NamedTuple
 
+import numpy as np
 from pydantic import BaseModel, ValidationError
 
 from harness import LogProbability, Reply, UserError
 from harness_plugins.api.client import MOST_FAILURES, Client
 from harness_plugins.api.completions import Completion
-from harness_plugins.api.faults import TOO_LONG, RefusedError
+from harness_plugins.api.faults import TOO_LONG, FilteredError, RefusedError
 from harness_plugins.api.options import ApiOptions
-from harness_plugins.api.writing import text_of
+from harness_plugins.api.sending import FILTERED, text_of
 
 NOT_OFFERED = (400, 404, 405, 422, 501)
 CONTEXTS_TO_REMEMBER = 256
 PROBE = "Der Zug kommt heute später an"
 # Some servers answer `echo` with a 500, so the probe gives up sooner.
 PROBE_FAILURES = 8
+# The most that OpenAI's protocol allows.
+MOST_ALTERNATIVES = 5
+ENDING = re.compile(r"\n+|</s>|<eos>|<end_of_turn>|<\|\w*(end|eot|eos)\w*\|>")
 
 
 class NoLikelihoodsError(UserError):
@@ -37,7 +42,7 @@ class _Logprobs(BaseModel):
 class _Token(NamedTuple):
     text: str
     log_probability: float | None
-    best: float | None
+    likeliest: dict[str, float]
 
 
 class Echo:
@@ -55,9 +60,20 @@ class Echo:
         await self._tokens(PROBE, PROBE_FAILURES)
 
     async def score(self, request: LogProbability) -> Reply:
+        try:
+            return await self._score(request)
+        except FilteredError:
+            return Reply(events=[FILTERED])
+
+    async def _score(self, request: LogProbability) -> Reply:
         before = request.prompt if request.running_text else text_of(request)
         text = request.prompt if request.running_text else request.plain_text()
-        whole = await self._tokens(text + request.continuation)
+        text += request.continuation
+        if request.whole_answer:
+            whole = await self._tokens(text + "\n", alternatives=MOST_ALTERNATIVES)
+            whole[-1] = _with_other_endings(whole[-1])
+        else:
+            whole = await self._tokens(text)
         context, spent = await self._context(before) if before else (self._start(whole, request), 0)
         pairs = enumerate(zip(whole, context, strict=False))
         shared = next((at for at, (a, b) in pairs if a.text != b.text), len(context))
@@ -65,7 +81,11 @@ class Echo:
         if request.running_text:
             # A token across the cut has scored some of the context's text again.
             total -= self._sum(context[shared:])
-        gaps = [t.best - (t.log_probability or 0) for t in whole[shared:] if t.best is not None]
+        gaps = [
+            max(token.likeliest.values()) - (token.log_probability or 0)
+            for token in whole[shared:]
+            if token.likeliest
+        ]
         return Reply(
             log_probability=total,
             greedy=max(gaps, default=0) < 1e-9 if len(gaps) == len(whole[shared:]) else None,
@@ -99,15 +119,20 @@ class Echo:
             raise UserError(f"The model at {self._client.endpoint.url} computes NaN or infinity.")
         return total
 
-    async def _tokens(self, text: str, most_failures: int = MOST_FAILURES) -> list[_Token]:
+    async def _tokens(
+        self, text: str, most_failures: int = MOST_FAILURES, alternatives: int = 1
+    ) -> list[_Token]:
         endpoint, prompt = self._client.endpoint, self._options.start_token + text
         # Not every server takes max_tokens=0.
         body = {"model": endpoint.model, "prompt": prompt, "max_tokens": 1, "temperature": 0}
+        body |= {"echo": True, "logprobs": alternatives}
         try:
-            completion = await self._client.ask(
-                "completions", body | {"echo": True, "logprobs": 1}, Completion.read, most_failures
-            )
+            completion = await self._client.ask("completions", body, Completion.read, most_failures)
+            if completion.is_filtered:
+                raise FilteredError(f"A content filter at {endpoint.url} blocks a text.", 200)
             found = _Logprobs.model_validate(completion.choices[0].logprobs)
+        except FilteredError:
+            raise
         except RefusedError as refusal:
             if refusal.status not in NOT_OFFERED or TOO_LONG.search(refusal.said):
                 raise
@@ -123,4 +148,13 @@ class Echo:
             raise NoLikelihoodsError(endpoint.url, "it does not echo the whole prompt")
         tops = found.top_logprobs or [None] * listed
         rows = zip(found.tokens[:count], found.token_logprobs, tops, strict=False)
-        return [_Token(t, value, max(top.values()) if top else None) for t, value, top in rows]
+        return [_Token(token, value, top or {}) for token, value, top in rows]
+
+
+def _with_other_endings(token: _Token) -> _Token:
+    """A blank line or the end of the text ends an answer as well as the line break that we sent."""
+    if token.text != "\n" or token.log_probability is None:
+        return token
+    endings = {text: value for text, value in token.likeliest.items() if ENDING.fullmatch(text)}
+    endings[token.text] = token.log_probability
+    return token._replace(log_probability=min(0.0, float(np.logaddexp.reduce([*endings.values()]))))

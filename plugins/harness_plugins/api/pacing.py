@@ -39,10 +39,11 @@ class Patience:
         self._waiting: dict[anyio.CancelScope, tuple[float, int, float]] = {}
 
     @contextmanager
-    def limit(self, stalls: int, deadline: float) -> Iterator[None]:
+    def limit(self, stalls: int, deadline: float, extra_seconds: float) -> Iterator[None]:
         """Raises TimeoutError. It covers the whole exchange, since a server can trickle bytes."""
         with anyio.fail_after(None) as scope:
-            self._waiting[scope] = (anyio.current_time(), stalls, deadline)
+            started = anyio.current_time() + (0 if self._is_fixed else extra_seconds)
+            self._waiting[scope] = (started, stalls, deadline)
             self._set_deadline(scope)
             try:
                 yield

@@ -5,12 +5,20 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
+from pydantic import BaseModel
+
 from harness import Json, UserError, cache_folder, digest, write_note
 from harness_plugins.api.client import Client
 from harness_plugins.api.faults import RefusedError
+from harness_plugins.api.software import OPENAI, Software, llama_server, other_server
 
-NOT_ALLOWED = (401, 403)
 LOOPBACK = ("localhost", "127.0.0.1", "::1")
+
+
+class _Note(BaseModel, extra="forbid"):
+    loaded: Json = None
+    software: Software = Software()
+    facts: dict[str, bool] = {}
 
 
 class Server:
@@ -21,14 +29,17 @@ class Server:
 
     def __init__(self, client: Client, revision: str | None) -> None:
         self._client = client
-        endpoint = client.endpoint
-        self._path = cache_folder() / "servers-v1" / digest(endpoint.url, endpoint.model, revision)
-        self._known: dict[str, Json] = {}
-        with suppress(FileNotFoundError):
-            self._known = json.loads(self._path.read_text("ascii"))
         # With a revision, the user vouches for the name.
-        self._is_settled = endpoint.is_openai or revision is not None
-        if "loaded" not in self._known:
+        self._is_vouched_for = revision is not None
+        endpoint = client.endpoint
+        self._path = cache_folder() / "servers-v2" / digest(endpoint.url, endpoint.model, revision)
+        self._note = _Note(software=OPENAI if endpoint.is_openai else Software())
+        self._is_noted = False
+        with suppress(OSError, ValueError):  # What is missing or damaged is asked again.
+            self._note = _Note.model_validate(json.loads(self._path.read_bytes()))
+            self._is_noted = True
+        self._is_settled = endpoint.is_openai or (self._is_vouched_for and self._is_noted)
+        if not self._is_noted:
             self._look()
         elif self.loaded is not None:
             with suppress(UserError):  # With the server gone, its last model's replies serve.
@@ -37,53 +48,55 @@ class Server:
     @property
     def loaded(self) -> Json:
         """The model that answers, where its name does not say."""
-        return self._known.get("loaded")
+        return self._note.loaded
+
+    @property
+    def software(self) -> Software:
+        return self._note.software
 
     def check_unchanged(self) -> None:
         """Before anything is sent."""
-        before = self.loaded
+        before = self.loaded, self.software
         self._look()
-        if self.loaded != before:
+        if (self.loaded, self.software) != before:
             raise UserError(
                 f"{self._client.endpoint.url} runs another model than it did. "
                 "The same command evaluates the new one."
             )
 
     def remembered(self, fact: str, find_out: Callable[[], bool]) -> bool:
-        if fact not in self._known:
+        if fact not in self._note.facts:
             self.check_unchanged()
-            self._save(self._known | {fact: find_out()})
-        return bool(self._known[fact])
+            self._note.facts[fact] = find_out()
+            self._save()
+        return self._note.facts[fact]
 
     def _look(self) -> None:
         if self._is_settled:
             return
         try:
-            loaded = self._client.once(self._find_loaded)
-            if "loaded" not in self._known or loaded != self.loaded:
-                self._save({"loaded": loaded})
+            loaded, software = self._client.once(self._find_out)
+            loaded = None if self._is_vouched_for else loaded
+            if not self._is_noted or (loaded, software) != (self.loaded, self.software):
+                self._note = _Note(loaded=loaded, software=software)
+                self._save()
         except RefusedError:
             pass  # A key may lack the right to look. If it is wrong, the first request says so.
         self._is_settled = True
 
-    async def _find_loaded(self) -> Json:
-        match await self._get("models"):
-            case {"data": [{"id": str(name), "owned_by": "llamacpp", "meta": dict(meta)}]}:
-                path = str((await self._get("../props")).get("model_path", ""))
+    async def _find_out(self) -> tuple[Json, Software]:
+        loaded: Json = None
+        match models := (await self._client.look("models")).get("data"):
+            case [{"id": str(name), "owned_by": "llamacpp", "meta": dict(meta)}]:
+                props = await self._client.look("../props")
+                path = str(props.get("model_path", ""))
                 # Not `n_ctx`, which is the server's setting.
                 facts = {key: meta.get(key) for key in ("n_params", "size")}
-                return {"id": name, **facts, "file": digest(path, self._written(path))[:12]}
-            case {"data": [{"id": str(name)}]} if name != self._client.endpoint.model:
-                return {"id": name}
-        return None
-
-    async def _get(self, path: str) -> dict[str, Json]:
-        try:
-            return await self._client.ask(path, None, dict)
-        except RefusedError as refusal:
-            if refusal.status in NOT_ALLOWED:
-                raise
-            return {}
+                loaded = {"id": name, **facts, "file": digest(path, self._written(path))[:12]}
+                return loaded, llama_server(props)
+            case [{"id": str(name)}] if name != self._client.endpoint.model:
+                loaded = {"id": name}
+        return loaded, await other_server(self._client, models)
 
     def _written(self, path: str) -> int | None:
         """Two fine-tunes of one model differ in nothing that the server tells."""
@@ -92,6 +105,6 @@ class Server:
                 return Path(path).stat().st_mtime_ns
         return None
 
-    def _save(self, known: dict[str, Json]) -> None:
-        self._known = known
-        write_note(self._path, json.dumps(known))
+    def _save(self) -> None:
+        with suppress(OSError):  # The reply cache tells the user of a folder that is read-only.
+            write_note(self._path, json.dumps(self._note.model_dump(mode="json")))

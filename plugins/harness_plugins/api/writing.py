@@ -1,130 +1,169 @@
-"""Generated text, from a server that may differ from OpenAI in what it takes and what it does."""
+"""Generated text. A request is sent again where its stops, budget or constraint spoilt a reply."""
 
-import re
 from dataclasses import replace
 
-from harness import Exchange, Generate, Json, Reply, Request, UserError
-from harness_plugins.api.client import Client
-from harness_plugins.api.completions import Completion
-from harness_plugins.api.faults import RefusedError
+import anyio
+
+from harness import Generate, Reply, answer_and_rest
+from harness_plugins.api import constraints
+from harness_plugins.api.constraints import Constraint, name_of
+from harness_plugins.api.cuts import CutCheck
+from harness_plugins.api.faults import KeepsFailingError, RefusedError
 from harness_plugins.api.options import ApiOptions
+from harness_plugins.api.reasoning import Reasoning
+from harness_plugins.api.sending import Draft, Sender
 
 MOST_STOPS = 4
-# The contexts that servers cut prompts to by default are all larger than this.
-SURELY_FITS = 1000
-# A smaller count is a placeholder, and not what is left of a prompt.
-LEAST_CREDIBLE_TOKENS = 32
-CHAT_ONLY = re.compile(r"\bis a chat model|chat/completions")
-REASONING_TOKENS = 2048
-PADDING = "1 2 3 4 5 6 7 8\n"
 
 
 class Writer:
-    def __init__(self, client: Client, options: ApiOptions) -> None:
-        self._client = client
-        self._options = options
-        self._unsupported = {"max_tokens"} if client.endpoint.is_openai else set()
-        self._reasons = bool(options.reasoning_tokens)
-        self._longest_read_whole = 0
+    """Its methods add each draft that they pay for to `spent`."""
 
-    def is_chat(self, request: Request) -> bool:
-        return not request.verbatim if self._options.chat is None else self._options.chat
+    def __init__(self, sender: Sender, options: ApiOptions) -> None:
+        self._sender = sender
+        self._cuts = CutCheck(sender)
+        tokens, may_open = options.reasoning_tokens, sender.software.may_open_reasoning
+        self._in_chat = Reasoning(sender, tokens, may_be_unmarked=may_open)
+        self._in_plain_text = Reasoning(sender, tokens, may_be_unmarked=False)
+        self._stops_before_answers: set[str] = set()
+        self._may_constrain = not constraints.KEYS & options.body.keys()
+        self._works: dict[str, bool] = {}
+        """For each constraint that was tried."""
+        self._trial = anyio.Lock()
 
     async def write(self, request: Generate) -> Reply:
-        is_known_to_reason = self._reasons
-        completion, reply = await self._ask(request, reasoning=is_known_to_reason)
-        await self._check_read_whole(request, completion.prompt_tokens)
-        if completion.has_reasoned and not is_known_to_reason:
-            self._reasons = True
-            # Its reasoning used up the answer's tokens, or held a stop string.
-            if reply.cut_off or not reply.text:
-                _, again = await self._ask(request, reasoning=True)
-                return replace(
-                    again,
-                    prompt_tokens=reply.prompt_tokens + again.prompt_tokens,
-                    reply_tokens=reply.reply_tokens + again.reply_tokens,
-                )
-        return reply
-
-    async def _ask(self, request: Generate, *, reasoning: bool) -> tuple[Completion, Reply]:
-        while True:
-            chat = self.is_chat(request) or "completions" in self._unsupported
-            body = self._body(request, chat=chat, reasoning=reasoning)
-            try:
-                path = "chat/completions" if chat else "completions"
-                completion = await self._client.ask(path, body, Completion.read)
-                break
-            except RefusedError as refusal:
-                self._unsupported.add(self._objected_to(refusal, body))
-        events = {
-            "sampled": body.get("temperature") != 0,
-            "sent_as_chat": chat != self.is_chat(request),
-        }
-        reply = Reply(
-            completion.raw,
+        spent: list[Draft] = []
+        draft = await self._held(request, spent) or await self._whole(request, spent)
+        await self._cuts.check(request, draft.prompt_tokens)
+        return Reply(
+            draft.raw,
             request.stop,
-            prompt_tokens=completion.prompt_tokens,
-            reply_tokens=completion.reply_tokens,
-            events=[event for event, happened in events.items() if happened],
+            cut_off=_is_cut_off(request, draft),
+            prompt_tokens=sum(each.prompt_tokens for each in spent),
+            reply_tokens=sum(each.reply_tokens for each in spent),
+            events=list(draft.events),
+            verbatim=request.verbatim,
         )
-        has_stopped = reply.untrimmed_text != Reply(completion.raw).untrimmed_text
-        return completion, replace(reply, cut_off=completion.ran_out and not has_stopped)
 
-    def _body(self, request: Generate, *, chat: bool, reasoning: bool) -> dict[str, Json]:
-        is_renamed = chat and "max_tokens" in self._unsupported
-        reasoning_tokens = self._options.reasoning_tokens or REASONING_TOKENS
-        budget = request.max_tokens + (reasoning_tokens if reasoning else 0)
-        optional = {"temperature": 0}
-        # The core applies all stop strings. The server's only save tokens.
-        stops = {"stop": request.stop[:MOST_STOPS]} if request.stop and not reasoning else {}
-        return {
-            "model": self._client.endpoint.model,
-            **({"messages": request.messages()} if chat else {"prompt": text_of(request)}),
-            "max_completion_tokens" if is_renamed else "max_tokens": budget,
-            **{k: v for k, v in (optional | stops).items() if k not in self._unsupported},
-            **self._options.body,
-        }
+    async def _held(self, request: Generate, spent: list[Draft]) -> Draft | None:
+        """Held to the request's choices. None if it has to be asked without them."""
+        if not (request.choices and self._may_constrain):
+            return None
+        tokens = max(request.max_tokens, constraints.tokens_for(request.choices))
+        request = replace(request, max_tokens=tokens)
+        software, chat = self._sender.software.name, self._sender.goes_as_chat(request)
+        for constraint in constraints.constraints_for(request.choices, software, chat=chat):
+            name = name_of(constraint)
+            # One request tries it, so that a server that refuses it does so once.
+            async with self._trial:
+                if name not in self._works and (
+                    draft := await self._tried(request, constraint, spent)
+                ):
+                    return draft
+            if self._works[name]:
+                try:
+                    return await self._constrained(request, constraint, spent)
+                except RefusedError as refusal:
+                    if refusal.is_about_the_body:
+                        return None
+                    raise
+        return None
 
-    def _objected_to(self, refusal: RefusedError, body: dict[str, Json]) -> str:
-        """What to do without from now on. If there is nothing, the refusal stands."""
-        is_chat_only = refusal.status in (404, 405) or bool(CHAT_ONLY.search(refusal.said))
-        if "prompt" in body and self._options.chat is None and is_chat_only:
-            return "completions"
-        signs = {"stop": r"\bstop", "temperature": r"\btemperature\b"}
-        if "messages" in body:
-            signs["max_tokens"] = "max_completion_tokens"
-        for name, sign in signs.items():
-            is_ours = name in body and name not in self._options.body
-            if is_ours and refusal.status in (400, 422) and re.search(sign, refusal.said):
-                return name
-        raise refusal
+    async def _tried(
+        self, request: Generate, constraint: Constraint, spent: list[Draft]
+    ) -> Draft | None:
+        """Finds out whether the server takes the constraint, and lets the model reason first."""
+        draft = None
+        try:
+            if not self._reasoning(request).is_unmarked:
+                draft = await self._constrained(request, constraint, spent, is_trial=True)
+        except (RefusedError, KeepsFailingError) as error:
+            if isinstance(error, RefusedError) and not error.is_about_the_body:
+                raise
+        if draft and draft.is_filtered:
+            return draft
+        if draft and draft.is_held and not draft.has_reasoned and await self._reasons(request):
+            draft = None
+        self._works[name_of(constraint)] = bool(draft and (draft.is_held or draft.ran_out))
+        return draft
 
-    async def _check_read_whole(self, request: Generate, reported: int) -> None:
-        """Ollama and others drop the start of a long prompt, and say nothing."""
-        text = request.plain_text()
-        is_cut = LEAST_CREDIBLE_TOKENS <= reported < 0.9 * len(text.split())
-        is_suspect = reported >= SURELY_FITS and len(text) > self._longest_read_whole
-        if is_suspect and not is_cut and not self._client.endpoint.is_openai:
-            longer, _ = await self._ask(_padded(request), reasoning=False)
-            is_cut = 0 < longer.prompt_tokens <= reported
-            if not is_cut:
-                self._longest_read_whole = max(self._longest_read_whole, len(text))
-        if is_cut:
-            raise UserError(
-                f"{self._client.endpoint.url} read only {reported} tokens of a longer prompt. "
-                "Raise its context size (for Ollama, OLLAMA_CONTEXT_LENGTH), or have tasks "
-                "shorten their prompts with --set model.context=N."
-            )
+    async def _reasons(self, request: Generate) -> bool:
+        """Whether the model would have, without a constraint. OpenAI's always let it."""
+        if not self._sender.goes_as_chat(request) or self._sender.endpoint.is_openai:
+            return False
+        if not self._in_chat.tokens:
+            await self._whole(request, [])
+        return self._in_chat.tokens > 0
+
+    async def _constrained(
+        self,
+        request: Generate,
+        constraint: Constraint,
+        spent: list[Draft],
+        *,
+        is_trial: bool = False,
+    ) -> Draft | None:
+        """With the bare choice as its answer. None if the constraint has spoilt it."""
+        draft = await self._whole(request, spent, constraint, is_trial=is_trial)
+        if choice := constraints.choice_in(draft.answer, request.choices, constraint):
+            raw = draft.raw.rpartition(draft.answer)[0] + choice
+            return replace(draft, raw=raw, ran_out=False, is_held=True)
+        if draft.has_reasoned:
+            # llama-server's grammar holds the reasoning to the choices, and leaves no answer.
+            is_spoilt = not draft.ran_out and not draft.answer.strip()
+        else:
+            is_spoilt = draft.ran_out and constraints.is_unfinished_json(draft.answer)
+        return None if is_spoilt and not draft.is_filtered else draft
+
+    async def _whole(
+        self,
+        request: Generate,
+        spent: list[Draft],
+        constraint: Constraint | None = None,
+        *,
+        is_trial: bool = False,
+    ) -> Draft:
+        """With room for reasoning, and not stopped before its answer."""
+        stops = () if constraint else self._stops(request)
+        while True:
+            tokens = self._reasoning(request).tokens
+            draft = await self._sender.send(request, tokens, stops, constraint, is_trial=is_trial)
+            spent.append(draft)
+            if draft.is_filtered:
+                return draft
+            reasoning = self._reasoning(request)
+            draft = await reasoning.read(request, draft, is_free=not (stops or constraint))
+            self._stops_before_answers.update(_stops_before_the_answer(request, draft))
+            lacks_room = draft.has_reasoned and _is_cut_off(request, draft)
+            gets_room = lacks_room and reasoning.makes_room(tokens)
+            if not gets_room and not _may_be_stopped_early(request, stops, draft):
+                return draft
+            stops = ()
+
+    def _stops(self, request: Generate) -> tuple[str, ...]:
+        """The core applies all stop strings. The server's only save tokens."""
+        reasoning = self._reasoning(request)
+        if reasoning.tokens or reasoning.may_be_unmarked:
+            return ()
+        unsafe = set() if request.verbatim else self._stops_before_answers
+        return tuple(stop for stop in request.stop if stop not in unsafe)[:MOST_STOPS]
+
+    def _reasoning(self, request: Generate) -> Reasoning:
+        return self._in_chat if self._sender.goes_as_chat(request) else self._in_plain_text
 
 
-def text_of(request: Request) -> str:
-    """A token takes the space before it, so a prompt that ends in one misleads the model."""
-    return request.prompt if request.verbatim else request.plain_text().rstrip(" ")
+def _may_be_stopped_early(request: Generate, stops: tuple[str, ...], draft: Draft) -> bool:
+    """A server finds stops in reasoning and in leading white space, as the core does not."""
+    if not stops or draft.ran_out or draft.answer.strip():
+        return False
+    return draft.has_reasoned or (not request.verbatim and any(map(str.isspace, stops)))
 
 
-def _padded(request: Generate) -> Generate:
-    """With more at its very start, which a server that cuts would drop as well."""
-    if not request.history:
-        return replace(request, prompt=PADDING + request.prompt, max_tokens=1)
-    (question, answer), *others = request.history
-    return replace(request, history=(Exchange(PADDING + question, answer), *others), max_tokens=1)
+def _stops_before_the_answer(request: Generate, draft: Draft) -> list[str]:
+    space = draft.raw.removesuffix(draft.raw.lstrip())
+    return [stop for stop in request.stop if stop in space and draft.answer.strip()]
+
+
+def _is_cut_off(request: Generate, draft: Draft) -> bool:
+    _, from_stop_on = answer_and_rest(draft.raw, request.stop, verbatim=request.verbatim)
+    return draft.ran_out and not from_stop_on
