@@ -6,21 +6,25 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from functools import cached_property
 from importlib.metadata import version
 
 from pydantic_core import to_jsonable_python
 
 from harness.catalogue import ModelEntry
+from harness.constant import CHEAP_TEXT_METRICS, of_commonest_label, of_commonest_reference
 from harness.duplicates import merged_groups
 from harness.errors import UserError
 from harness.examples import AnyExample, Prediction
+from harness.failures import diagnose
 from harness.metric import PartlyTallied
 from harness.opening import open_metrics
 from harness.options import Options, Settings, Takers, taken
-from harness.record import Call, Invocation, Result, Run
+from harness.record import Call, Invocation, Prompting, Result, Run
+from harness.run_ids import ID_LENGTH, run_id
 from harness.serial import Json, digest, digest_all
+from harness.sources import sources_digest
 from harness.statistics import INTERVAL_METHOD, GroupTotals, Score, estimate
-from harness.store.files import FORMAT
 from harness.task import AnyTask, dump
 
 COUNTS_OF_EVERY_RUN = ("truncated", "empty", "unparsed")
@@ -43,6 +47,7 @@ class Attempt:
     reply_tokens: int = 0
     model_seconds: float = 0.0
     unranked: Sequence[str] = ()
+    prompting: Prompting | None = None
 
 
 class Benchmark:
@@ -77,6 +82,14 @@ class Benchmark:
         self.data = digest_all(map(task.dumped, self.examples))
         self.id = digest(self.name, task.version, task.split, self.data, self.scoring)[:12]
 
+    @cached_property
+    def premises(self) -> str:
+        """Once it is prepared: all that it brings to a run, which is more than its id covers."""
+        task = self.task
+        reported = [task.language, task.headline, list(self.metrics), task.unranked()]
+        code = sources_digest(type(part) for part in (task, *self.metrics.values()))
+        return digest(self.id, reported, dict(task.data_counts()), code)
+
     def judge(
         self, examples: Sequence[AnyExample], attempt: Attempt, invocation: Invocation
     ) -> tuple[Run, list[Result]]:
@@ -86,19 +99,15 @@ class Benchmark:
         unranked = [*task.unranked(), *attempt.unranked]
         if len(examples) < len(self.examples):
             unranked.append("limited" if invocation.limit else "partial")
+        diagnosis = diagnose(task, results, attempt.settings, attempt.prompting)
         counts = Counter(dict.fromkeys(COUNTS_OF_EVERY_RUN, 0))
         for some in (task.data_counts(), attempt.counts, *(result.counts for result in results)):
             counts.update(some)
         used = ["vernacular-harness", *attempt.libraries]
         used += [library for metric in self.metrics.values() for library in metric.libraries]
-        scores = self._scores(results, tallied)
-        # The id covers every prompt and output, so equal ids mean equal runs.
-        content = digest_all([r.id, r.output, r.details, *map(vars, r.requests)] for r in results)
-        id = digest(
-            FORMAT, self.id, attempt.model, attempt.identity, attempt.settings, counts, content
-        )
+        scores, constant = self._scores(examples, results, tallied)
         run = Run(
-            id=id[:12],
+            id="0" * ID_LENGTH,
             created=datetime.now(UTC),
             task=self.name,
             task_version=task.version,
@@ -115,7 +124,7 @@ class Benchmark:
             | {"python": platform.python_version()},
             examples=len(results),
             groups=len({result.group for result in results}),
-            unranked=tuple(unranked),
+            unranked=(*unranked, *diagnosis.reasons),
             headline=task.headline or next(iter(scores), ""),
             metrics=scores,
             counts=counts,
@@ -128,8 +137,11 @@ class Benchmark:
             else "",
             data_settings=task.data_settings(),
             interval_method=INTERVAL_METHOD,
+            prompting=attempt.prompting,
+            advice=diagnosis.advice,
+            constant=constant,
         )
-        return run, results
+        return run.model_copy(update={"id": run_id(run, results)}), results
 
     def _tallied(
         self, examples: Sequence[AnyExample], attempt: Attempt
@@ -141,15 +153,30 @@ class Benchmark:
         return tallied
 
     def _scores(
-        self, results: Sequence[Result], tallied: Mapping[str, PartlyTallied]
-    ) -> dict[str, Score]:
-        """A score whose name an earlier metric has taken is named METRIC.NAME."""
+        self,
+        examples: Sequence[AnyExample],
+        results: Sequence[Result],
+        tallied: Mapping[str, PartlyTallied],
+    ) -> tuple[dict[str, Score], dict[str, float]]:
+        """The run's, and a constant answer's.
+
+        A score whose name an earlier metric has taken is named METRIC.NAME.
+        """
         scores: dict[str, Score] = {}
+        constant: dict[str, float] = {}
         for metric, (_, unsplit) in tallied.items():
-            own = estimate(_totals(metric, results), self.metrics[metric].measures())
+            totals, measures = _totals(metric, results), self.metrics[metric].measures()
+            own = estimate(totals, measures)
             own |= {name: Score(v, None, None) for name, v in unsplit.items() if math.isfinite(v)}
-            scores |= {f"{metric}.{name}" if name in scores else name: own[name] for name in own}
-        return scores
+            floor = (
+                of_commonest_reference(self.metrics[metric], examples)
+                if metric in CHEAP_TEXT_METRICS
+                else of_commonest_label(totals, measures)
+            )
+            names = {name: f"{metric}.{name}" if name in scores else name for name in own}
+            scores |= {names[name]: own[name] for name in own}
+            constant |= {names[name]: floor[name] for name in own if name in floor}
+        return scores, constant
 
     def _results(
         self, examples: Sequence[AnyExample], attempt: Attempt, tallied: Mapping[str, PartlyTallied]

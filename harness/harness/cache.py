@@ -2,23 +2,71 @@
 
 import json
 import sqlite3
-from collections.abc import Iterator, Mapping
+import time
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from contextvars import ContextVar
-from dataclasses import asdict
-from typing import TypeAlias
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import NamedTuple, TypeAlias
 
 from harness.errors import DiskError, UserError
 from harness.folders import cache_folder
+from harness.record import CacheUse
 from harness.requests import Reply, Request
 from harness.serial import Json, digest
 
 FORMAT = 1
 KEYED_ONLY_IF_SET = ("choices", "whole_answer")
 
-Rows: TypeAlias = dict[str, str]
+# A reply can lack a seal, since the first release wrote none. It gets one when it is read.
+_SCHEMA = """
+CREATE TABLE IF NOT EXISTS replies (key TEXT PRIMARY KEY, reply TEXT);
+CREATE TABLE IF NOT EXISTS seals (key TEXT PRIMARY KEY, made INTEGER, checksum TEXT);
+"""
+# As bytes, since sqlite3 refuses to read a text that damage has made invalid.
+_READ = """
+SELECT CAST(reply AS BLOB), CAST(made AS INTEGER), CAST(checksum AS BLOB)
+FROM replies LEFT JOIN seals USING (key) WHERE key = ?
+"""
 
-_used: ContextVar[Rows] = ContextVar("used")
+
+class Row(NamedTuple):
+    reply: str
+    made: int | None
+    """In seconds since 1970, if it is known."""
+
+    @property
+    def checksum(self) -> str:
+        return digest(self)[:16]
+
+
+Rows: TypeAlias = dict[str, Row]
+
+
+@dataclass
+class Ledger:
+    """The replies of all models that a run has used, by their keys."""
+
+    used: Rows = field(default_factory=dict)
+    asked: set[str] = field(default_factory=set)
+    """Those that a model gave for this run, and not the cache."""
+    renewed: set[str] | None = None
+    """If it is given, only these are taken from the cache. Others replace theirs, and join it."""
+
+    def cache_use(self) -> CacheUse:
+        times = [row.made for key, row in self.used.items() if key not in self.asked]
+        known = [made for made in times if made is not None]
+        return CacheUse(
+            replies=len(self.used),
+            from_cache=len(times),
+            undated=len(times) - len(known),
+            oldest=min(known, default=None),
+            newest=max(known, default=None),
+        )
+
+
+_ledger: ContextVar[Ledger] = ContextVar("ledger")
 
 
 class ReplyCache:
@@ -26,23 +74,61 @@ class ReplyCache:
 
     def __init__(self, connection: sqlite3.Connection, model_identity: Json) -> None:
         self._connection = connection
+        self._ledger = _ledger.get(Ledger())
         self.model = digest(model_identity)
 
-    def get(self, request: Request) -> Reply | None:
-        query = "SELECT reply FROM replies WHERE key = ?"
-        row = self._connection.execute(query, [key := self._key(request)]).fetchone()
-        if row and (used := _used.get(None)) is not None:
-            used[key] = row[0]
-        return Reply(**json.loads(row[0])) if row else None
+    def get(self, requests: Iterable[Request]) -> dict[Request, Reply]:
+        """The replies that it has. A damaged one is deleted, so that it is asked again."""
+        replies, unsealed, damaged = {}, {}, []
+        renewed = self._ledger.renewed
+        for request in requests:
+            key = self._key(request)
+            found = self._connection.execute(_READ, [key]).fetchone()
+            if not found or (renewed is not None and key not in renewed):
+                continue
+            content, made, checksum = found
+            try:
+                row = Row(str(content, "utf-8"), made)
+                if checksum is not None and checksum != row.checksum.encode():
+                    raise ValueError
+                replies[request] = Reply(**json.loads(row.reply))
+            except (TypeError, ValueError):
+                damaged.append(key)
+                continue
+            self._ledger.used[key] = row
+            if checksum is None:
+                unsealed[key] = row
+        with self._connection:
+            for key in damaged:
+                self._connection.execute("DELETE FROM replies WHERE key = ?", [key])
+            for key, row in unsealed.items():
+                self._seal(key, row)
+        return replies
 
     def put(self, replies: Mapping[Request, Reply]) -> None:
-        self.put_rows({self._key(r): json.dumps(asdict(reply)) for r, reply in replies.items()})
+        now = int(time.time())
+        rows = {self._key(r): Row(json.dumps(asdict(reply)), now) for r, reply in replies.items()}
+        self.put_rows(rows)
+        self._ledger.asked.update(rows)
 
     def put_rows(self, rows: Rows) -> None:
-        """The first reply to a request stays, so that runs at the same time agree."""
+        """Unless it is renewed, the first reply stays, so that runs at the same time agree."""
+        renewed = self._ledger.renewed
+        query = f"INSERT OR {'IGNORE' if renewed is None else 'REPLACE'} INTO replies VALUES (?, ?)"
         with self._connection:
-            query = "INSERT OR IGNORE INTO replies VALUES (?, ?)"
-            self._connection.executemany(query, rows.items())
+            for key, row in rows.items():
+                if self._connection.execute(query, [key, row.reply]).rowcount:
+                    self._seal(key, row)
+        if renewed is not None:
+            renewed.update(rows)
+
+    def check_writable(self) -> None:
+        """Fail before a model is paid for replies that cannot be kept."""
+        self._connection.execute(f"PRAGMA user_version = {FORMAT}")
+
+    def _seal(self, key: str, row: Row) -> None:
+        query = "INSERT OR REPLACE INTO seals VALUES (?, ?, ?)"
+        self._connection.execute(query, [key, row.made, row.checksum])
 
     def _key(self, request: Request) -> str:
         asked = {
@@ -56,18 +142,19 @@ class ReplyCache:
 @contextmanager
 def open_cache(model_identity: Json) -> Iterator[ReplyCache]:
     path = cache_folder() / f"replies-v{FORMAT}.sqlite"
-    path.parent.mkdir(parents=True, exist_ok=True)
+    with naming_the_cache():
+        path.parent.mkdir(parents=True, exist_ok=True)
     try:
         with closing(sqlite3.connect(path, timeout=120)) as connection:
-            connection.execute(
-                "CREATE TABLE IF NOT EXISTS replies (key TEXT PRIMARY KEY, reply TEXT)"
-            )
+            connection.executescript(_SCHEMA)
             yield ReplyCache(connection, model_identity)
     except sqlite3.DatabaseError as error:
         if error.sqlite_errorcode == sqlite3.SQLITE_FULL:
             raise DiskError(
                 f"The disk of {path} is full. Free some space, or set HARNESS_CACHE elsewhere."
             ) from error
+        if error.sqlite_errorname.startswith(("SQLITE_READONLY", "SQLITE_CANTOPEN")):
+            raise _unwritable(str(error)) from error
         raise UserError(
             f"The reply cache {path} cannot be used: {error}. "
             "Delete it if it is damaged, or set HARNESS_CACHE to another folder."
@@ -75,11 +162,27 @@ def open_cache(model_identity: Json) -> Iterator[ReplyCache]:
 
 
 @contextmanager
-def noting_rows() -> Iterator[Rows]:
-    """Those of any model that the block uses, for the cache of another machine."""
-    rows: Rows = {}
-    token = _used.set(rows)
+def naming_the_cache() -> Iterator[None]:
+    """Says what to do when the system refuses any file of the cache folder."""
     try:
-        yield rows
+        yield
+    except OSError as error:
+        if isinstance(error.filename, str) and Path(error.filename).is_relative_to(cache_folder()):
+            raise _unwritable(error.strerror) from error
+        raise
+
+
+@contextmanager
+def noting(ledger: Ledger) -> Iterator[Ledger]:
+    token = _ledger.set(ledger)
+    try:
+        yield ledger
     finally:
-        _used.reset(token)
+        _ledger.reset(token)
+
+
+def _unwritable(cause: str | None) -> DiskError:
+    return DiskError(
+        f"The cache {cache_folder()} cannot be written: {cause}. "
+        "Set HARNESS_CACHE to a folder that you can write to."
+    )

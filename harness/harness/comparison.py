@@ -1,11 +1,17 @@
 """The verb `compare`: two runs on the same examples."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 
+import numpy as np
+
+from harness.constant import of_commonest_label
+from harness.glossary import PROMPTING, why_unranked
 from harness.pairing import pair, stored_measures
 from harness.record import Run
+from harness.serial import Json
+from harness.setups import Setup, pairs_among
 from harness.statistics import MIN_GROUPS_FOR_VERDICT, Difference, contrast, estimate, holm
 from harness.store import Store
 
@@ -19,6 +25,10 @@ class Comparison:
     """A minus B."""
     among: int = 1
     """The number of comparisons that its p-values are corrected for."""
+    constant: dict[str, float] = field(default_factory=dict)
+    """The scores of always giving the commonest answer, where they are known."""
+    is_tied: bool = False
+    """Whether every group adds the same to the headline on both sides."""
 
     @property
     def headline(self) -> Difference | None:
@@ -31,13 +41,29 @@ class Comparison:
         return found is not None and found.p is not None and self.a.groups >= MIN_GROUPS_FOR_VERDICT
 
     def summary(self, names: tuple[str, str] | None = None) -> str:
-        """The verdict on the task's headline, as a sentence."""
+        """The verdict on the task's headline, and what a reader must know to weigh it."""
+        runs = [self.a, self.b]
+        is_one_model = self.a.model == self.b.model
+        a, b = names or [run.name_among(runs) if is_one_model else run.model for run in runs]
+        if a == b:
+            a, b = f"{a} (A)", f"{b} (B)"
+        return " ".join([self._verdict(a, b), *self._caveats(a, b)])
+
+    def _caveats(self, a: str, b: str) -> Iterator[str]:
+        if self.a.unranked and self.a.unranked == self.b.unranked:
+            yield f"Neither is ranked: for each, {why_unranked(self.a.unranked)}."
+        else:
+            for name, run in ((a, self.a), (b, self.b)):
+                if run.unranked:
+                    yield f"But {name} is not ranked: {why_unranked(run.unranked)}."
+        if self.a.prompting and self.b.prompting and self.a.prompting != self.b.prompting:
+            of_a, of_b = PROMPTING[self.a.prompting], PROMPTING[self.b.prompting]
+            yield f"{a} was {of_a}, and {b} was {of_b}."
+
+    def _verdict(self, a: str, b: str) -> str:
         headline = self.a.headline
         if (found := self.headline) is None:
             return f"Undecided: {headline} is not defined on these examples."
-        a, b = names or (self.a.model, self.b.model)
-        if a == b:
-            a, b = f"{a} (A)", f"{b} (B)"
         if found.verdict != "undecided":
             gap = abs(found.difference)
             amount = f"{gap:.4f}" if gap >= 0.0001 else "less than 0.0001"
@@ -51,7 +77,7 @@ class Comparison:
                 f"Undecided: a verdict takes at least {MIN_GROUPS_FOR_VERDICT} groups, "
                 f"and these runs have {self.a.groups}."
             )
-        if found.difference == found.low == found.high == 0:
+        if self.is_tied:
             return f"Undecided: {a} and {b} have the same {headline} throughout."
         if found.detectable is None:
             return f"Undecided: too few groups tell {a} from {b} in {headline}."
@@ -75,7 +101,7 @@ def compare(
     With `shared`, runs that cover different examples are compared on those that both have.
     `only` names the one score to compare, which then is the headline.
     """
-    run_a, run_b = Store().find(a, b)
+    run_a, run_b = stored = Store().find(a, b)
     paired, measures = pair(run_a, run_b, shared=shared), stored_measures(run_a)
     totals = {
         metric: [side.summed_by(paired.groups) for side in sides]
@@ -101,7 +127,17 @@ def compare(
         if name not in differences and name not in with_unit:
             gap = run_a.metrics[name].value - run_b.metrics[name].value
             differences[name] = Difference(gap, None, None, None, "undecided", None)
-    return Comparison(run_a, run_b, differences)
+    # Stored scores of a constant answer hold only for all of a run's examples.
+    whole = (run for run in stored if run.examples == len(paired.ids))
+    constant = {name: value for run in whole for name, value in run.constant.items()}
+    for metric in measures:
+        constant |= of_commonest_label(totals[metric][0], measures[metric])
+    is_tied = any(
+        run_a.headline in measures[metric] and np.array_equal(of_a.rows, of_b.rows)
+        for metric, (of_a, of_b) in totals.items()
+    )
+    constant = {name: constant[name] for name in wanted if name in constant}
+    return Comparison(run_a, run_b, differences, constant=constant, is_tied=is_tied)
 
 
 def corrected(comparisons: Sequence[Comparison]) -> list[Comparison]:
@@ -114,16 +150,35 @@ def corrected(comparisons: Sequence[Comparison]) -> list[Comparison]:
     ]
 
 
-def against_first(runs: Iterable[Run]) -> list[list[Comparison]]:
-    """For each benchmark with several of `runs`: each later one against the first.
+def one_change_at_a_time(runs: Iterable[Run]) -> list[list[Comparison]]:
+    """For each benchmark with several of `runs`: each against the first that differs in one thing.
 
     Only the headline is compared, and its p-values are corrected for their number.
     """
-    alike: dict[tuple[str, int], dict[str, Run]] = defaultdict(dict)
+    alike: dict[tuple[str, str], dict[str, Run]] = defaultdict(dict)
     for run in runs:
         if run.headline in run.metrics:
-            alike[run.benchmark, run.examples][run.id] = run
+            alike[run.benchmark, run.selection][run.id] = run
     return [
-        corrected([compare(other, first, only=first.headline) for other in others])
-        for first, *others in (group.values() for group in alike.values() if len(group) > 1)
+        corrected(
+            [
+                compare(some[a], some[b], only=some[0].headline)
+                for a, b in pairs_among(_setups(some), counterparts={})
+            ]
+        )
+        for some in (list(group.values()) for group in alike.values() if len(group) > 1)
+    ]
+
+
+def _setups(runs: Sequence[Run]) -> list[Setup]:
+    """With the settings that were swept, which are those in which one model's runs differ."""
+    settings = [run.flat_settings for run in runs]
+    firsts: dict[str, dict[str, Json]] = {}
+    swept: set[str] = set()
+    for run, own in zip(runs, settings, strict=True):
+        first = firsts.setdefault(run.model, own)
+        swept |= {key for key in own if own[key] != first.get(key)}
+    return [
+        Setup(run.model, run.model, None, {key: own[key] for key in own if key in swept})
+        for run, own in zip(runs, settings, strict=True)
     ]

@@ -1,6 +1,7 @@
 """Which labels a run took for which."""
 
 from dataclasses import dataclass
+from heapq import nlargest
 
 import numpy as np
 
@@ -18,6 +19,16 @@ class Confusion:
     rows: dict[str, list[int]]
     """For each gold label, how often each of `predicted` was the answer."""
 
+    def commonest(self, count: int) -> list[tuple[str, str, int]]:
+        """The most frequent mistakes: the gold label, the answer, and how often."""
+        mistakes = (
+            (gold, answer, times)
+            for gold, row in self.rows.items()
+            for answer, times in zip(self.predicted, row, strict=True)
+            if times and answer != gold
+        )
+        return nlargest(count, mistakes, key=lambda mistake: mistake[2])
+
 
 def confusion(run: Run | str) -> Confusion | None:
     """For a run with a metric whose tallies are named `gold:LABEL` and `predicted:LABEL`."""
@@ -29,10 +40,8 @@ def confusion(run: Run | str) -> Confusion | None:
             columns = {label: predicted.get(label, never) for label in sorted({*gold, *predicted})}
             if (unanswered := 1 - sum(predicted.values(), never)).any():
                 columns[NO_ANSWER] = unanswered
-            rows = {
-                label: [int(gold[label] @ column) for column in columns.values()]
-                for label in sorted(gold)
-            }
+            answers = np.array(list(columns.values()))
+            rows = {label: (answers @ gold[label]).astype(int).tolist() for label in sorted(gold)}
             return Confusion(list(columns), rows)
     return None
 

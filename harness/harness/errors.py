@@ -12,6 +12,9 @@ from pydantic import ValidationError
 class UserError(Exception):
     """A problem with the user's input or machine. It is shown as one line, with no traceback."""
 
+    request: object = None
+    """A backend sets the request that caused it, if one did, so that its example is named."""
+
 
 class DiskError(UserError):
     """Nothing more can be stored, so there is no point in going on to other work."""

@@ -9,13 +9,15 @@ from os import PathLike
 from typing import Any
 
 from harness.benchmark import Attempt
+from harness.cache import Ledger, noting
 from harness.errors import UserError, some_of
 from harness.examples import Prediction
 from harness.folders import user_path
 from harness.models import find_model
 from harness.options import Settings, check_names
 from harness.predictions import read_outputs
-from harness.record import Invocation, Run
+from harness.record import Invocation, Result, Run
+from harness.run_ids import id_in
 from harness.sitting import Sitting, benchmarks_named, open_sittings
 from harness.store import Store
 
@@ -29,12 +31,16 @@ def run(
     split: str | None = None,
     limit: int | None = None,
     settings: Settings | None = None,
+    fresh: bool = False,
 ) -> Run:
     """Run a model on a task, and store the result. `settings` are what `--set` takes.
 
+    `fresh` asks the model again where the cache has a reply, and replaces that.
     For a name that stands for a group of tasks, this returns the last run.
     """
-    *_, finished = run_all([task], [model], split=split, limit=limit, settings=settings)
+    *_, finished = run_all(
+        [task], [model], split=split, limit=limit, settings=settings, fresh=fresh
+    )
     return finished
 
 
@@ -45,6 +51,7 @@ def run_all(
     split: str | None = None,
     limit: int | None = None,
     settings: Settings | Sequence[Settings] | None = None,
+    fresh: bool = False,
 ) -> Iterator[Run]:
     """Run every model on every task, once for each of the settings if they are a list.
 
@@ -56,10 +63,24 @@ def run_all(
     sittings = [sitting for step in sweep for sitting in _opened(tasks, models, split, limit, step)]
     store = Store()
     store.check_writable()
+    renewed: set[str] | None = set() if fresh else None
     for model, its_sittings in groupby(sittings, lambda sitting: sitting.model):
         with closing(model):
             for sitting in its_sittings:
-                yield store.add(*sitting.run())
+                yield keep(store, *sit(sitting, Ledger(renewed=renewed)))
+
+
+def sit(sitting: Sitting, ledger: Ledger) -> tuple[Run, list[Result]]:
+    """Make a run that says what it took from the cache."""
+    with noting(ledger):
+        made, results = sitting.run()
+    return made.model_copy(update={"cache": ledger.cache_use()}), results
+
+
+def keep(store: Store, made: Run, results: Sequence[Result], *, renew: bool = False) -> Run:
+    """The run as it is stored, with this command's use of the cache."""
+    stored = store.add(made.model_copy(update={"id": id_in(store, made)}), results, renew=renew)
+    return stored.model_copy(update={"cache": made.cache})
 
 
 def _opened(
@@ -122,7 +143,7 @@ def score(
         settings=benchmark.settings_taken(),
         path=str(predictions),
     )
-    return store.add(*benchmark.judge(covered, attempt, invocation))
+    return keep(store, *benchmark.judge(covered, attempt, invocation))
 
 
 def _as_prediction(given: Any) -> Prediction[Any]:

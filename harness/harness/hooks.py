@@ -3,7 +3,7 @@
 Hooks only give names. Keep the module that holds them light, since every command imports it.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 import pluggy
@@ -87,3 +87,8 @@ def harness_models() -> Iterable[ModelEntry]:
 @hookspec
 def harness_commands() -> Iterable[Entry]:
     """Functions with typer's annotations, for `harness NAME`."""
+
+
+@hookspec
+def harness_counts() -> Mapping[str, str]:
+    """For each count of a task, backend or recipe, a few words that say what was counted."""

@@ -19,6 +19,7 @@ from harness.model import Model
 from harness.options import MODEL_PREFIX, Settings, check_names
 from harness.requests import Reply, Request
 from harness.respondent import Respondent
+from harness.run_ids import reported_of
 from harness.serial import Json
 from harness.system import System
 from harness.task import AnyTask, Steps
@@ -78,7 +79,7 @@ class _Unprompted(Model):
         return Footprint(parameters, FLOAT32_BYTES * parameters)
 
     def _identity(self, task: AnyTask) -> Json:
-        return self.systems[task].identity()
+        return [self.systems[task].identity(), reported_of(self.entry)]
 
     def _open(self, tasks: Sequence[AnyTask], settings: Settings) -> None:
         chosen = self.Options.from_settings(settings, MODEL_PREFIX)
@@ -139,7 +140,7 @@ class _Prompted(Model):
         )
 
     def _identity(self, task: AnyTask) -> Json:
-        return self.respondent.backend.identity()
+        return [self.respondent.backend.identity(), reported_of(self.entry)]
 
     def _open(self, tasks: Sequence[AnyTask], settings: Settings) -> None:
         chosen = self.Options.from_settings(settings, MODEL_PREFIX)
@@ -181,7 +182,7 @@ class _Prompted(Model):
             return replies
 
         toolkit = replace(respondent.toolkit(metrics), ask=ask_and_keep)
-        solved = respondent.solve([task.solve(input, toolkit) for input in inputs])
+        solved = respondent.attempt(task, toolkit, inputs)
         answered.update(call for _, calls in solved for call in calls)
         replies, trained = answered.values(), set(backend.named_stages())
         if trained and (others := sorted({request.stage for request in answered} - trained)):
@@ -198,6 +199,7 @@ class _Prompted(Model):
             prompt_tokens=sum(reply.prompt_tokens for reply in replies),
             reply_tokens=sum(reply.reply_tokens for reply in replies),
             model_seconds=sum(reply.seconds for reply in replies),
+            prompting=respondent.prompting(answered),
         )
 
 

@@ -1,15 +1,18 @@
 """A finished run, as it is stored."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Literal
+from typing import Literal, TypeAlias
 
 from pydantic import BaseModel, ConfigDict, Field
 
 from harness.catalogue import ModelEntry
+from harness.options import told
 from harness.serial import Json
 from harness.statistics import Score
+
+Prompting: TypeAlias = Literal["chat", "plain", "mixed"]
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,19 @@ class Result:
     """By metric."""
     counts: dict[str, int]
     requests: list[Call]
+
+
+@dataclass(frozen=True)
+class CacheUse:
+    """Where a command got a run's replies. Runs that differ only in this are equal."""
+
+    replies: int = field(default=0, compare=False)
+    from_cache: int = field(default=0, compare=False)
+    undated: int = field(default=0, compare=False)
+    """Those from the cache whose age is not known."""
+    oldest: int | None = field(default=None, compare=False)
+    newest: int | None = field(default=None, compare=False)
+    """When the others were made, in seconds since 1970."""
 
 
 class Invocation(BaseModel):
@@ -95,6 +111,14 @@ class Run(BaseModel):
     """False for a copy that holds only each example's numbers."""
     interval_method: int = 1
     """The version of the method that gave the intervals in `metrics`."""
+    prompting: Prompting | None = None
+    """Whether its prompts went through a chat template. None where that is not known."""
+    advice: str = ""
+    """What to set, if most of its examples failed."""
+    constant: dict[str, float] = {}
+    """The scores of always giving the commonest answer, where they are known."""
+    cache: CacheUse = Field(default=CacheUse(), exclude=True)
+    """It is not stored, and so only the run that a verb returns has it."""
 
     @property
     def ranked(self) -> bool:
@@ -102,13 +126,25 @@ class Run(BaseModel):
 
     def settings_unlike(self, others: Sequence["Run"]) -> list[str]:
         """As `key=value`, those in which one of `others` differs, but for two models' defaults."""
-        typed = self.invocation.settings
+        typed, theirs = self.invocation.settings, [(o.model, o.flat_settings) for o in others]
         return [
-            f"{key}={value}"
-            for key, value in self.settings.items()
+            told({key: value})
+            for key, value in self.flat_settings.items()
             if any(
-                other.settings.get(key, value) != value
-                and (other.model == self.model or key in typed or not key.startswith("model."))
-                for other in others
+                settings.get(key, value) != value
+                and (model == self.model or key in typed or not key.startswith("model."))
+                for model, settings in theirs
             )
         ]
+
+    def name_among(self, runs: Sequence["Run"]) -> str:
+        return " ".join([self.model, *self.settings_unlike(runs)])
+
+    @property
+    def flat_settings(self) -> dict[str, Json]:
+        """With a task's tables taken apart, as `--set labels.neg=bad` names their members."""
+        flat: dict[str, Json] = {}
+        for key, value in self.settings.items():
+            is_table = isinstance(value, dict) and not key.startswith("model.")
+            flat |= {f"{key}.{name}": value[name] for name in value} if is_table else {key: value}
+        return flat

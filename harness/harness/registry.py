@@ -2,10 +2,11 @@
 
 import logging
 import pkgutil
+from collections.abc import Mapping
 from fnmatch import fnmatchcase
 from functools import cache
 from importlib.metadata import entry_points
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 import pluggy
 
@@ -61,6 +62,18 @@ def known_models() -> dict[str, ModelEntry]:
     known: dict[str, ModelEntry] = _collect("model")
     known |= read_systems(taken={*known, *entries("system")})
     return read_catalogue(USER_FILE, known) if USER_FILE.exists() else known
+
+
+def count_meanings() -> dict[str, str]:
+    """Where two plugins explain a count, the first one's words stand."""
+    manager = plugins()
+    meanings: dict[str, str] = {}
+    for implementation in manager.hook.harness_counts.get_hookimpls():
+        try:
+            meanings = dict(cast(Mapping[str, str], implementation.function())) | meanings
+        except Exception as error:
+            _skip(manager, implementation.plugin_name, error)
+    return meanings
 
 
 def load(kind: Kind, name: str) -> Any:

@@ -8,6 +8,8 @@ from harness.answers import answer_in
 
 ENTAILMENT = "entailment"
 """The class that makes a classifier an NLI model."""
+FILTERED = "filtered"
+"""The event of a reply that a content filter withheld, or that the model refused to give."""
 
 
 class Exchange(NamedTuple):

@@ -1,18 +1,21 @@
 """An open model that can be asked again and again, through the reply cache."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
 from harness.backend import Backend
 from harness.catalogue import ModelEntry
-from harness.examples import Prediction
+from harness.errors import UserError
+from harness.examples import Prediction, unedited
 from harness.metric import Metric
 from harness.options import MODEL_PREFIX, Settings
-from harness.record import Call
-from harness.requests import LogProbability, Reply, Request
+from harness.record import Call, Prompting
+from harness.requests import FILTERED, Generate, LogProbability, Reply, Request
 from harness.runner import Solved, drive
-from harness.task import Steps, Toolkit
+from harness.serial import digest
+from harness.task import AnyTask, Steps, Toolkit, dump
 
 
 @dataclass(frozen=True)
@@ -50,6 +53,21 @@ class Respondent:
     def solve(self, conversations: Sequence[Steps[Prediction[Any]]]) -> list[Solved]:
         return drive(conversations, self.backend, self.name)
 
+    def attempt(self, task: AnyTask, toolkit: Toolkit, inputs: Sequence[Any]) -> list[Solved]:
+        solvers = [_until_filtered(task, task.solve(input, toolkit)) for input in inputs]
+        return drive(
+            solvers, self.backend, self.name, lambda at: _ids(task, [inputs[one] for one in at])
+        )
+
+    def prompting(self, calls: Mapping[Request, Reply]) -> Prompting | None:
+        uses_chat = {
+            "sent_as_chat" in reply.events or self.backend.uses_chat(request)
+            for request, reply in calls.items()
+        } - {None}
+        if len(uses_chat) == 1:
+            return "chat" if True in uses_chat else "plain"
+        return "mixed" if uses_chat else None
+
     def replies(self, requests: Sequence[Request]) -> Sequence[Reply]:
         def at_once() -> Steps[Prediction[Sequence[Reply]]]:
             return Prediction((yield requests))
@@ -63,3 +81,36 @@ class Respondent:
 
     def close(self) -> None:
         self.backend.close()
+
+
+def _until_filtered(task: AnyTask, steps: Steps[Prediction[Any]]) -> Steps[Prediction[Any]]:
+    """An example scores 0 once any of its replies is withheld, and nothing more is asked."""
+    replies: Any = None
+    try:
+        while True:
+            requests = steps.send(replies)
+            replies = yield requests
+            if withheld := [
+                r for r, reply in zip(requests, replies, strict=True) if FILTERED in reply.events
+            ]:
+                if (blank := task.blank_output()) is not None:
+                    return Prediction(blank)
+                if not all(isinstance(request, Generate) for request in withheld):
+                    raise UserError("A content filter withheld a likelihood that the score needs.")
+    except StopIteration as finished:
+        prediction: Prediction[Any] = finished.value
+        return prediction
+
+
+def _ids(task: AnyTask, inputs: Sequence[Any]) -> list[str]:
+    """A model is given no ids, so they are looked up when an error needs them."""
+
+    def key(input: Any) -> str:
+        return digest(dump(task.input_type, unedited(input)))
+
+    wanted = set(map(key, inputs))
+    for examples in (task.examples, task.training_examples) if wanted else ():
+        with suppress(UserError):
+            if ids := [example.id for example in examples() if key(example.input) in wanted]:
+                return ids
+    return []

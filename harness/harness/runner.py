@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 
 from harness.backend import Backend
 from harness.cache import ReplyCache, open_cache
+from harness.errors import UserError, some_of
 from harness.examples import Prediction
 from harness.meter import running_meter
-from harness.requests import Classify, Generate, LogProbability, Reply, Request
+from harness.requests import FILTERED, Classify, Generate, LogProbability, Reply, Request
 from harness.task import Steps
 from harness.watching import progress
 
@@ -19,7 +20,13 @@ class Solved(NamedTuple):
     calls: Sequence[tuple[Request, Reply]] = ()
 
 
-def drive(solvers: Sequence[Steps[Prediction[Any]]], backend: Backend, label: str) -> list[Solved]:
+def drive(
+    solvers: Sequence[Steps[Prediction[Any]]],
+    backend: Backend,
+    label: str,
+    ids_of: Callable[[Sequence[int]], Sequence[str]] = lambda places: (),
+) -> list[Solved]:
+    """`ids_of` gives the examples at some places of `solvers`, so that an error can name them."""
     predictions: dict[int, Prediction[Any]] = {}
     calls: list[list[tuple[Request, Reply]]] = [[] for _ in solvers]
     # A generator is started by sending it None.
@@ -36,9 +43,18 @@ def drive(solvers: Sequence[Steps[Prediction[Any]]], backend: Backend, label: st
                         asked[index] = solvers[index].send(replies)
                     except StopIteration as finished:
                         predictions[index] = finished.value
+                    except UserError as error:
+                        # What stops the very first prompt is usually wrong with the whole run.
+                        _name(error, ids_of([index]) if index or replies is not None else ())
+                        raise
                     advance(1)
             distinct = dict.fromkeys(request for requests in asked.values() for request in requests)
-            answered = _answer(list(distinct), backend, cache, label)
+            try:
+                answered = _answer(list(distinct), backend, cache, label)
+            except UserError as error:
+                causes = _causes(error, distinct, backend)
+                _name(error, ids_of([at for at in asked if not causes.isdisjoint(asked[at])]))
+                raise
             to_send = {index: [answered[request] for request in asked[index]] for index in asked}
             for index, requests in asked.items():
                 calls[index] += zip(requests, to_send[index], strict=True)
@@ -50,23 +66,26 @@ def _answer(
 ) -> dict[Request, Reply]:
     if meter := running_meter():
         meter.admit(cache.model, requests)
-    if missing := [request for request in requests if cache.get(request) is None]:
+    found = cache.get(requests)
+    if missing := [request for request in requests if request not in found]:
+        cache.check_writable()
         stages = ", ".join(sorted({request.stage for request in missing}))
         with progress(f"{label} {stages}".strip(), len(missing)) as advance:
             for replies in _ask(backend, missing):
                 cache.put(replies)
                 advance(len(replies))
-    # Fresh replies are read back too, so that a first run and a resumed one cannot differ.
-    answered = {}
-    for request in requests:
-        reply = cache.get(request)
-        if reply is None:
-            raise RuntimeError(f"{type(backend).__name__} left a request unanswered.")
-        answered[request] = replace(
-            reply,
+        # Fresh replies are read back too, so that a first run and a resumed one cannot differ.
+        found |= cache.get(missing)
+    if len(found) < len(requests):
+        raise RuntimeError(f"{type(backend).__name__} left a request unanswered.")
+    answered = {
+        request: replace(
+            found[request],
             stop=request.stop if isinstance(request, Generate) else (),
             verbatim=request.verbatim,
         )
+        for request in requests
+    }
     if meter:
         meter.count(cache.model, answered)
     return answered
@@ -83,14 +102,38 @@ def _ask(backend: Backend, requests: Sequence[Request]) -> Iterator[Mapping[Requ
             yield from method(of_this_kind)
 
 
+def _causes(error: UserError, requests: Iterable[Request], backend: Backend) -> set[object]:
+    """The request that the backend blames, or else those that it cannot take."""
+
+    def is_refused(request: Request) -> bool:
+        # Those that are shortened to fit are never refused for their length.
+        if request.verbatim or isinstance(request, Classify):
+            return False
+        try:
+            return backend.spare_tokens(request) < 0
+        except UserError:
+            return True
+
+    return {error.request} if error.request else {one for one in requests if is_refused(one)}
+
+
+def _name(error: UserError, ids: Sequence[str]) -> None:
+    if ids:
+        error.args = (f"Example{'s' * (len(ids) > 1)} {some_of(list(map(repr, ids)))}: {error}",)
+
+
 def _counted(
     prediction: Prediction[Any], calls: Iterable[tuple[Request, Reply]]
 ) -> Prediction[Any]:
-    """A count that the prediction gives itself stands: its task knows what a reply was good for."""
-    counts: Counter[str] = Counter()
+    counts = Counter(prediction.counts)
     for request, reply in calls:
-        counts["empty"] += isinstance(request, Generate) and not reply.text
-        counts["cut_off"] += reply.cut_off
+        # Where the task has counted, that stands: it knows what a reply was good for.
+        if "empty" not in prediction.counts:
+            counts["empty"] += isinstance(request, Generate) and not reply.text
+        if "cut_off" not in prediction.counts:
+            counts["cut_off"] += reply.cut_off
         for event in reply.events:
             counts[event] = 1
-    return replace(prediction, counts={**counts, **prediction.counts})
+    if counts[FILTERED]:
+        counts["empty"] = counts["unparsed"] = counts["cut_off"] = 0
+    return replace(prediction, counts=counts)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Generator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
-from typing import Any, ClassVar, Generic, Self, TypeAlias
+from typing import Any, ClassVar, Generic, Self, TypeAlias, get_origin
 
 from pydantic import TypeAdapter
 
@@ -81,8 +81,6 @@ class Task(ABC, Generic[Input, Gold, Output]):
     """The names that its requests give as their `stage`."""
     count_names: ClassVar[tuple[str, ...]] = ()
     """The counts that a prompted run reports even when they are zero."""
-    count_meanings: ClassVar[Mapping[str, str]] = {}
-    """For each count of its own, a few words that tell users what was counted."""
     writes_to_the_budget: ClassVar[bool] = False
     """Whether replies are meant to go on until their tokens run out, so that none fails by it."""
     questions: ClassVar[tuple[Question, ...]] = ()
@@ -107,6 +105,11 @@ class Task(ABC, Generic[Input, Gold, Output]):
     @abstractmethod
     def solve(self, input: Input, toolkit: Toolkit, /) -> Steps[Prediction[Output]]:
         """Yield lists of requests, receive their replies, and return the prediction."""
+
+    def blank_output(self) -> Output | None:
+        """One that scores 0, for an example that a content filter stops. None if there is none."""
+        blanks: dict[object, Any] = {str: "", list: []}
+        return blanks.get(get_origin(self.output_type) or self.output_type)
 
     def training_examples(self) -> Sequence[Example[Input, Gold]]:
         raise UserError("This task has no training split.")

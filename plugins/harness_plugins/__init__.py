@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from harness import Entry, ModelEntry, hookimpl, read_catalogue
+from harness_plugins.counts import COUNTS
 
 _TRAINING = "harness_plugins.training"
 _SEARCH = "harness_plugins.search"
@@ -154,3 +155,8 @@ def harness_metrics() -> list[Entry]:
 @hookimpl
 def harness_models() -> list[ModelEntry]:
     return list(read_catalogue(Path(__file__).with_name("models.toml"), {}).values())
+
+
+@hookimpl
+def harness_counts() -> dict[str, str]:
+    return COUNTS

@@ -1,6 +1,7 @@
 """The built-in benchmarks, with their scorers and baselines."""
 
 from harness import Entry, hookimpl
+from harness_tasks.counts import COUNTS
 
 _GERMEVAL = "harness_tasks.germeval"
 _FREDSUM = "harness_tasks.fredsum"
@@ -115,3 +116,8 @@ def harness_commands() -> list[Entry]:
             "Have a model write questions for fredsum_qr from summaries.",
         )
     ]
+
+
+@hookimpl
+def harness_counts() -> dict[str, str]:
+    return COUNTS

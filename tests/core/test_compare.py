@@ -16,7 +16,9 @@ def test_undecided_says_why(toys):
         return harness.compare(*(harness.run("shout", m, **how) for m in (a, b))).summary()
 
     assert "could have shown a difference of about 0.2" in summary("always:TÜR0", "always:x")
-    assert "at least 6 groups, and these runs have 2" in summary("upper:a", "always:x", limit=4)
+    assert "at least 6 groups, and these runs have 2. Neither is ranked" in summary(
+        "upper:a", "always:x", limit=4
+    )
     assert "the same accuracy throughout" in summary("upper:a", "upper:b")
 
 

@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 import harness
-from harness import Candidate, Generate, Prediction
+from harness import Candidate, Example, Generate, Prediction
 from harness.proposal import Proposal
 
 
@@ -17,7 +17,8 @@ def learning(toys, monkeypatch):
 
     for task in (toys.Shout, toys.Choose):
         monkeypatch.setattr(task, "solve", solve)
-    monkeypatch.setattr(toys.Shout, "training_examples", toys.Shout.examples)
+    training = [Example("0", "tor", "TOR", group="0")]
+    monkeypatch.setattr(toys.Shout, "training_examples", lambda self: training)
     return toys
 
 

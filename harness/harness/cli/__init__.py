@@ -8,6 +8,7 @@ from typing import NoReturn
 
 import typer
 
+from harness.cache import naming_the_cache
 from harness.cli.commands import app
 from harness.cli.plugged import add_plugin_commands
 from harness.errors import UserError
@@ -28,7 +29,8 @@ def main() -> NoReturn:
     log_in_lines()
     try:
         add_plugin_commands(app)
-        status = app(sys.argv[1:] or ["--help"], prog_name="harness", standalone_mode=False)
+        with naming_the_cache():
+            status = app(sys.argv[1:] or ["--help"], prog_name="harness", standalone_mode=False)
     except typer.TyperException as error:
         say(error.format_message())
         status = USER_ERROR

@@ -13,7 +13,7 @@ import harness
 from harness import registry, terminal
 from harness.cli.json_lines import JsonLines
 from harness.cli.tables import Tables
-from harness.comparison import against_first
+from harness.comparison import one_change_at_a_time
 from harness.errors import unknown
 from harness.options import parse_settings, single_settings
 from harness.rating import holds_ratings
@@ -26,6 +26,9 @@ CELLS_FAILED = 1
 RUN_HELP = "A run's id, the start of one, or a model name that only one run has."
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON Lines, and nothing else.")]
+Fresh = Annotated[
+    bool, typer.Option("--fresh", help="Ask the models again, and replace their cached replies.")
+]
 Split = Annotated[str | None, typer.Option(help="Such as dev, test or sample.")]
 Assignments = Annotated[
     list[str] | None,
@@ -74,17 +77,20 @@ def run(
     split: Split = None,
     limit: Annotated[int | None, typer.Option(help="Only the first N examples, unranked.")] = None,
     assignments: Assignments = None,
+    fresh: Fresh = False,
     as_json: AsJson = False,
 ) -> None:
     """Run models on tasks, store the results, and compare them."""
     sweep = parse_settings(assignments or [])
     with _output(as_json) as output:
         runs = []
-        for finished in harness.run_all(task, model, split=split, limit=limit, settings=sweep):
+        for finished in harness.run_all(
+            task, model, split=split, limit=limit, settings=sweep, fresh=fresh
+        ):
             output.run(finished)
             runs.append(finished)
         if isinstance(output, Tables):
-            for comparisons in against_first(runs):
+            for comparisons in one_change_at_a_time(runs):
                 output.side_by_side(comparisons)
 
 
@@ -140,6 +146,7 @@ def study(
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Print the plan and its memory, with no download.")
     ] = False,
+    fresh: Fresh = False,
     as_json: AsJson = False,
 ) -> None:
     """Adapt and run a whole grid, skip what is stored, and compare."""
@@ -147,7 +154,7 @@ def study(
         if dry_run:
             output.plan(harness.plan_study(file, on_a_cluster=ray is not None))
             return
-        output.study(done := harness.study(file, workers=workers, ray=ray))
+        output.study(done := harness.study(file, workers=workers, ray=ray, fresh=fresh))
     for failure in done.failures:
         terminal.say(f"Failed: {failure.cell}: {failure.cause}")
     if done.failures:
@@ -228,8 +235,8 @@ def export(
     to: Annotated[
         Path,
         typer.Argument(
-            help="For a run .parquet, or a folder for its predictions. For `runs` a folder, "
-            "for ratings .jsonl, for a table .csv, .md or .tex."
+            help="For a run .parquet, or .csv or a folder for its predictions. For `runs` a "
+            "folder, for ratings .jsonl, for a table .csv, .md or .tex."
         ),
     ],
     without_text: Annotated[
@@ -253,7 +260,8 @@ def export(
     elif without_text or to.suffix.lower() == ".parquet":
         say(f"Wrote {harness.export_run(what, to, text=not without_text)}.")
     else:
-        say(f"Wrote {len(harness.export(what, to))} files to {to}.")
+        first, *others = harness.export(what, to)
+        say(f"Wrote {1 + len(others)} files to {to}." if others else f"Wrote {first}.")
 
 
 @app.command("import")

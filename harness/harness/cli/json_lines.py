@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import TextIO
 
 from harness.adaptation import Adaptation
-from harness.cli import studies
+from harness.cli import runs, studies
 from harness.comparison import Comparison
 from harness.listing import Row
 from harness.record import Call, Result, Run
@@ -25,9 +25,10 @@ class JsonLines:
                 "split": run.split,
                 "model": run.model,
                 "examples": run.examples,
-                "ranked": run.ranked,
                 "metrics": {name: vars(score) for name, score in run.metrics.items()},
-                "counts": run.counts,
+                **runs.status(run),
+                "constant": run.constant,
+                "cache": runs.cache_fields(run.cache),
             }
         )
 
@@ -48,7 +49,15 @@ class JsonLines:
     def comparison(self, comparison: Comparison) -> None:
         keys = ("difference", "low", "high", "p", "verdict")
         found = comparison.metrics
-        self._print({"metrics": {m: {key: getattr(found[m], key) for key in keys} for m in found}})
+        self._print(
+            {
+                "metrics": {m: {key: getattr(found[m], key) for key in keys} for m in found},
+                "a": _side(comparison.a),
+                "b": _side(comparison.b),
+                "constant": comparison.constant,
+                "summary": comparison.summary(),
+            }
+        )
 
     def results(self, results: Iterable[Result]) -> None:
         for result in results:
@@ -79,6 +88,10 @@ class JsonLines:
         # These three are legal in JSON strings, but many readers take them for line ends.
         escapes = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
         print(to_json(line).translate(escapes), file=self._stream, flush=True)
+
+
+def _side(run: Run) -> dict[str, Json]:
+    return {"run": run.id, "model": run.model, **runs.status(run)}
 
 
 def _request(call: Call) -> dict[str, Json]:

@@ -53,4 +53,5 @@ def comparison_lines(found: Findings) -> Iterator[dict[str, Json]]:
 
 def _side(variant: Variant) -> dict[str, Json]:
     runs = [run.id for run in variant.runs]
-    return {"name": variant.name, "runs": runs, **vars(variant.score), "spread": variant.spread}
+    scores = {**vars(variant.score), "spread": variant.spread}
+    return {"name": variant.name, "runs": runs, **scores, "unranked": variant.unranked}

@@ -5,28 +5,31 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import TextIO
 
 from rich import box
+from rich.cells import cell_len
 from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
 from harness.adaptation import Adaptation
-from harness.cli import adaptations, studies
+from harness.cli import adaptations, runs, studies
 from harness.comparison import Comparison
 from harness.confusions import Confusion
 from harness.explanation import Explanation, Piece
+from harness.glossary import count_meanings
 from harness.listing import Row
 from harness.options import told
 from harness.record import Result, Run
 from harness.serial import Json
 from harness.statistics import MIN_GROUPS_FOR_INTERVAL, Difference
 from harness.studies import Study
-from harness.studies.findings import Findings
+from harness.studies.findings import Findings, Variant
 from harness.studies.plan import Plan
 from harness.terminal import plain
 
 COLOURS = ("red", "green", "blue", "magenta", "cyan", "yellow", "bright_magenta", "bright_cyan")
 LOG_WIDTH = 160
 LONGEST_SETTING = 100
+CONFUSIONS_SHOWN = 20
 
 
 class Tables:
@@ -40,17 +43,19 @@ class Tables:
 
     def run(self, run: Run) -> None:
         self.say(f"{run.model} on {run.task}, {run.split} (run {run.id})", "bold")
-        unranked = f", not ranked ({', '.join(run.unranked)})" if run.unranked else ""
-        self.say(f"Examples: {run.examples}, groups: {run.groups}{unranked}")
+        self.say(f"Examples: {run.examples}, groups: {run.groups}{runs.rank_mark(run.unranked)}")
         if settings := _task_settings(run.settings):
             self.say(f"Settings: {settings}")
         rows = [(name, f"{s.value:.4f}", _range(s.low, s.high)) for name, s in run.metrics.items()]
         self._table(["metric", "score", "95% interval"], rows, bold=run.headline)
         if run.groups < MIN_GROUPS_FOR_INTERVAL:
             self.say(f"An interval takes at least {MIN_GROUPS_FOR_INTERVAL} groups.")
-        if cost := _cost(run):
-            self.say(f"Model: {cost}")
+        self._note(runs.constant_line(run.constant))
+        self._note(runs.model_line(run), "Model: ")
+        self._note(runs.cache_line(run.cache))
         self._counts(run.counts)
+        if run.advice:
+            self.say(runs.rank_line(run), "bold")
         self.say("")
 
     def adaptation(self, made: Adaptation) -> None:
@@ -68,18 +73,24 @@ class Tables:
             self.say("--set system.pick=CANDIDATE runs another candidate.")
 
     def confusion(self, found: Confusion) -> None:
+        """The matrix, or where that is wider than the screen, its largest mistakes."""
         rows = [[gold, *map(str, counts)] for gold, counts in found.rows.items()]
-        self._table(["gold \\ predicted", *found.predicted], rows)
+        header = ["gold \\ predicted", *found.predicted]
+        width = sum(2 + max(map(cell_len, column)) for column in zip(header, *rows, strict=True))
+        if width <= self._console.width:
+            self._table(header, rows)
+        elif mistakes := found.commonest(CONFUSIONS_SHOWN):
+            self.say("The commonest confusions", "bold")
+            self._table(["gold", "predicted", "times"], [list(map(str, one)) for one in mistakes])
 
     def comparison(self, comparison: Comparison) -> None:
         a, b = comparison.a, comparison.b
         self.say(f"{a.task}, {a.split}. Examples: {a.examples}, groups: {a.groups}", "bold")
         for side, run in (("A", a), ("B", b)):
-            self.say(
-                f"{side}: {' '.join([run.model, *run.settings_unlike([a, b])])} (run {run.id})"
-            )
-            if cost := _cost(run):
-                self.say(f"   {cost}")
+            self.say(f"{side}: {run.name_among([a, b])} (run {run.id})")
+            self._note(runs.rank_line(run), "   ")
+            self._note(runs.model_line(run), "   ")
+            self._counts(run.counts, "   ")
         rows = [
             (
                 name,
@@ -90,21 +101,26 @@ class Tables:
             for name, found in comparison.metrics.items()
         ]
         self._table(["metric", "A", "B", "A-B", "95% interval", "p", "A is"], rows, bold=a.headline)
+        self._note(runs.constant_line(comparison.constant))
         self.say(comparison.summary(), "bold")
 
     def side_by_side(self, comparisons: Sequence[Comparison]) -> None:
-        """Several runs against one, on the headline."""
-        first = comparisons[0].b
-        runs, headline = [first, *(comparison.a for comparison in comparisons)], first.headline
-
-        def name_and_score(run: Run) -> list[str]:
-            name = " ".join([run.model, *run.settings_unlike(runs)])
-            return [name, f"{run.metrics[headline].value:.4f}"]
-
-        self.say(f"Against the first, on {_title(first)}", "bold")
-        rows = [name_and_score(first)]
-        rows += [name_and_score(c.a) + _difference_cells(c.metrics[headline]) for c in comparisons]
-        self._table(["model", headline, "difference", "95% interval", "p", "it is"], rows)
+        """The runs of one command, on the headline."""
+        by_id = {run.id: run for c in comparisons for run in (c.b, c.a)}
+        first, *_ = compared = list(by_id.values())
+        headline, common = first.headline, _common([run.unranked for run in compared])
+        names = {
+            run.id: _marked_name(run.name_among(compared), run.unranked, common) for run in compared
+        }
+        is_star = all(c.b.id == first.id for c in comparisons)
+        against = "Against the first" + " that differs in one thing" * (not is_star)
+        self.say(f"{against}, on {_title(first, common)}", "bold")
+        rows = [
+            [names[run.id], f"{run.metrics[headline].value:.4f}", run.prompting or "-", run.id]
+            for run in compared
+        ]
+        self._table(["model", headline, "prompting", "run"], rows)
+        self._changes([(names[c.a.id], names[c.b.id], c.metrics[headline]) for c in comparisons])
         several = "Holm's method corrects each p for the number of comparisons."
         self.say(comparisons[0].summary() if len(comparisons) == 1 else several)
         self.say("")
@@ -152,17 +168,31 @@ class Tables:
             self.say("A score's interval covers the examples, and a difference's the seeds too.")
 
     def _findings(self, found: Findings) -> None:
-        first = found.variants[0].runs[0]
-        self.say(_title(first), "bold")
-        has_seeds = any(len(variant.runs) > 1 for variant in found.variants)
+        variants, first = found.variants, found.variants[0].runs[0]
+        common = _common([one.unranked for one in variants])
+        self.say(_title(first, common), "bold")
+
+        def name(one: Variant) -> str:
+            return _marked_name(one.name, one.unranked, common)
+
+        has_seeds = any(len(variant.runs) > 1 for variant in variants)
         rows = [
-            [one.name, f"{one.score.value:.4f}", _range(one.score.low, one.score.high)]
+            [name(one), f"{one.score.value:.4f}", _range(one.score.low, one.score.high)]
             + [studies.seeds_text(one)] * has_seeds
-            + [" ".join(run.id for run in one.runs)]
-            for one in found.variants
+            + [one.runs[0].prompting or "-", " ".join(run.id for run in one.runs)]
+            for one in variants
         ]
-        self._table(["model", first.headline, "95% interval", *["seeds"] * has_seeds, "run"], rows)
-        if rows := [[c.a.name, c.b.name, *_difference_cells(c.difference)] for c in found.changes]:
+        seeds = ["seeds"] * has_seeds
+        self._table(["model", first.headline, "95% interval", *seeds, "prompting", "run"], rows)
+        self._changes([(name(c.a), name(c.b), c.difference) for c in found.changes])
+        self._note(runs.constant_line(first.constant))
+        for one in variants:
+            for run in one.runs:
+                self._note(run.advice and runs.rank_line(run), f"{one.name}: ")
+                self._note(runs.cache_line(run.cache), f"{one.name}: ")
+
+    def _changes(self, changes: Sequence[tuple[str, str, Difference]]) -> None:
+        if rows := [[a, b, *_difference_cells(found)] for a, b, found in changes]:
             self._table(["model", "against", "difference", "95% interval", "p", "it is"], rows)
 
     def ratings_imported(self, new: int) -> None:
@@ -175,9 +205,16 @@ class Tables:
         cells = [{"models": _model_cells, "runs": _run_cells}.get(kind, dict)(row) for row in rows]
         self._table(list(cells[0]), [list(row.values()) for row in cells])
 
-    def _counts(self, counts: Mapping[str, int]) -> None:
-        if some := [f"{name} {count}" for name, count in counts.items() if count]:
-            self.say(f"Counts: {', '.join(some)}")
+    def _note(self, line: str, lead: str = "") -> None:
+        if line:
+            self.say(lead + line)
+
+    def _counts(self, counts: Mapping[str, int], indent: str = "") -> None:
+        if some := {name: count for name, count in counts.items() if count}:
+            self.say(f"{indent}Counts:")
+            meanings = count_meanings()
+            for name, count in some.items():
+                self.say(f"{indent}  {name} {count}: {meanings.get(name, '')}".removesuffix(": "))
 
     def _marked(self, piece: Piece) -> Text:
         if not piece.mark:
@@ -186,26 +223,12 @@ class Tables:
         return plain(f"[{piece.mark}: {piece.text}]", colour)
 
     def _table(self, header: Sequence[str], rows: Iterable[Sequence[str]], bold: str = "") -> None:
-        first = Column(header[0], no_wrap=header[0] != "model", overflow="fold")
+        first = Column(header[0], no_wrap=header[0] not in ("model", "gold"), overflow="fold")
         others = (Column(title, overflow="fold") for title in header[1:])
         table = Table(first, *others, box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
         for row in rows:
             table.add_row(*map(plain, row), style="bold" if row[0] == bold else None)
         self._console.print(table)
-
-
-def _cost(run: Run) -> str:
-    parts = []
-    if quantization := run.identity.get("quantization"):
-        parent = run.catalogue and run.catalogue.parent
-        parts.append(f"{parent} in {quantization}" if parent else quantization)
-    if weight_bytes := run.identity.get("weight_bytes"):
-        parts.append(f"{weight_bytes / 1e6:,.0f} MB of weights")
-    if run.prompt_tokens:
-        parts.append(f"{run.prompt_tokens:,} prompt and {run.reply_tokens:,} reply tokens")
-    if run.model_seconds:
-        parts.append(f"{run.model_seconds:,.1f} s")
-    return ", ".join(parts)
 
 
 def _difference_cells(found: Difference) -> list[str]:
@@ -227,10 +250,20 @@ def _task_settings(settings: Mapping[str, Json]) -> str:
     return " ".join(s if len(s) <= LONGEST_SETTING else f"{s[:LONGEST_SETTING]}…" for s in said)
 
 
-def _title(run: Run) -> str:
+def _title(run: Run, unranked: Sequence[str]) -> str:
     typed = {k: v for k, v in run.data_settings.items() if k in run.invocation.settings}
-    unranked = f", not ranked ({', '.join(run.unranked)})" if run.unranked else ""
-    return f"{run.task} {_task_settings(typed)}".strip() + f", {run.split}{unranked}"
+    return (
+        f"{run.task} {_task_settings(typed)}".strip() + f", {run.split}{runs.rank_mark(unranked)}"
+    )
+
+
+def _common(unranked: Sequence[Sequence[str]]) -> list[str]:
+    """The reasons that all rows of a table have, which its title then gives."""
+    return [reason for reason in unranked[0] if all(reason in some for some in unranked)]
+
+
+def _marked_name(name: str, unranked: Sequence[str], common: Sequence[str]) -> str:
+    return name + runs.rank_mark([reason for reason in unranked if reason not in common])
 
 
 def _model_cells(row: Row) -> dict[str, str]:

@@ -46,10 +46,11 @@ def study(
     *,
     workers: int = 0,
     ray: str | None = None,
+    fresh: bool = False,
 ) -> Study:
     """Make and store all that the file lists and the store lacks.
 
-    With no workers, this process does the work.
+    With no workers, this process does the work. `fresh` runs every cell again, without the cache.
     """
     if not 0 <= workers <= MAX_WORKERS:
         raise UserError(f"There can be 0 to {MAX_WORKERS} workers, not {workers}.")
@@ -59,7 +60,8 @@ def study(
     Store().check_writable()
     ends = []
     with _workers(workers, ray, plan) as hired, ExitStack() as stack:
-        for end in Schedule(plan, [stack.enter_context(closing(one)) for one in hired]):
+        opened = [stack.enter_context(closing(one)) for one in hired]
+        for end in Schedule(plan, opened, fresh=fresh):
             ends.append(end)
             log.warning("%d of %d: %s", len({e.cell for e in ends}), len(plan.cells), _news(end))
     place = {cell: number for number, cell in enumerate(plan.cells)}

@@ -7,10 +7,13 @@ from statistics import fmean, stdev
 
 import numpy as np
 
+from harness import registry
+from harness.failures import FAILURES
 from harness.metric import Measure
 from harness.pairing import stored_measures
 from harness.record import Run
 from harness.serial import digest
+from harness.setups import Setup, pairs_among
 from harness.statistics import (
     Difference,
     GroupTotals,
@@ -23,7 +26,6 @@ from harness.statistics import (
 from harness.store import Store
 from harness.studies.cells import Cell, Settings
 from harness.studies.schedule import Finished
-from harness.studies.setups import Setup, pairs_among
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,11 @@ class Variant:
     @property
     def values(self) -> list[float]:
         return [run.metrics[run.headline].value for run in self.runs]
+
+    @property
+    def unranked(self) -> list[str]:
+        """The reasons of all its runs."""
+        return list(dict.fromkeys(reason for run in self.runs for reason in run.unranked))
 
     @property
     def spread(self) -> float | None:
@@ -60,11 +67,12 @@ class Findings:
 
 
 def findings_of(finished: Sequence[Finished]) -> list[Findings]:
-    """For each benchmark. Runs that are unranked for other reasons are kept apart."""
+    """For each benchmark. Unranked runs are kept apart, unless it is their replies that failed."""
     alike: dict[object, list[Finished]] = defaultdict(list)
     for one in finished:
         if one.run.headline in one.run.metrics:
-            alike[one.run.benchmark, one.run.selection, one.run.unranked].append(one)
+            reasons = tuple(reason for reason in one.run.unranked if reason not in FAILURES)
+            alike[one.run.benchmark, one.run.selection, reasons].append(one)
     return list(map(_on_one_benchmark, alike.values()))
 
 
@@ -88,7 +96,8 @@ def _on_one_benchmark(finished: Sequence[Finished]) -> Findings:
         found = found or Difference(gap, None, None, None, "undecided", None)
         return across_seeds(found, runs[a][0].groups, variants[a].values, variants[b].values)
 
-    pairs = pairs_among(setups)
+    counterparts = {name: entry.counterpart for name, entry in registry.known_models().items()}
+    pairs = pairs_among(setups, counterparts)
     differences = holm([difference(a, b) for a, b in pairs])
     changes = zip(pairs, differences, strict=True)
     return Findings(variants, [Change(variants[a], variants[b], d) for (a, b), d in changes])

@@ -1,13 +1,14 @@
 """What a worker is given, and what it hands back. It stores no run itself."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from importlib.metadata import version
 from typing import TypeAlias
 
 from harness.adapting import adapt_once
-from harness.cache import Rows, noting_rows, open_cache
+from harness.cache import Ledger, noting, open_cache
 from harness.errors import DiskError, UserError
+from harness.evaluation import sit
 from harness.model import Model
 from harness.models import find_model
 from harness.options import taken, takers_of
@@ -38,7 +39,8 @@ class Score:
     stored: Mapping[str, str] = field(default_factory=dict)
     """The ids of the caller's runs of this model, by their premises."""
     most_shards: int = 1
-    replies: Rows = field(default_factory=dict)
+    shards: Sequence[Ledger] = ()
+    fresh: bool = False
 
 
 @dataclass(frozen=True)
@@ -76,7 +78,7 @@ class Divided:
 
 @dataclass(frozen=True)
 class Answered:
-    replies: Rows
+    ledger: Ledger
 
 
 @dataclass(frozen=True)
@@ -93,6 +95,7 @@ class Desk:
 
     def __init__(self) -> None:
         self._model: Model | None = None
+        self._renewed: set[str] = set()
 
     def do(self, job: Job) -> Outcome:
         try:
@@ -124,19 +127,23 @@ class Desk:
         examples = sum(len(sitting.examples) for sitting in lacking)
         if (shards := min(job.most_shards, examples // SMALLEST_SHARD)) > 1:
             return Divided(shards)
-        if job.replies:
+        for shard in job.shards:
             with open_cache(None) as cache:
-                cache.put_rows(job.replies)
-        return Scored([id or sitting.run() for sitting, id in ids.items()])
+                cache.put_rows(shard.used)
+        asked = {key for shard in job.shards for key in shard.asked}
+        renewed = self._renewed if job.fresh else None
+        return Scored(
+            [id or sit(one, Ledger(asked=set(asked), renewed=renewed)) for one, id in ids.items()]
+        )
 
     def _answer(self, job: Shard) -> Answered:
         sittings = self._sittings(job)
-        with noting_rows() as rows:
+        with noting(Ledger()) as ledger:
             for sitting in sittings:
                 # Neighbours share the start of their prompts, and so stay together.
                 start, end = (len(sitting.examples) * (job.number + n) // job.of for n in (0, 1))
                 sitting.attempt(sitting.examples[start:end])
-        return Answered(rows)
+        return Answered(ledger)
 
     def _sittings(self, job: Score | Shard) -> list[Sitting]:
         if self._model is None or self._model.name != job.model:

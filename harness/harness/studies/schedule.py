@@ -10,10 +10,11 @@ from importlib.metadata import version
 from typing import Any
 
 from harness.adapting import systems_by_premises
-from harness.cache import Rows
+from harness.cache import Ledger
 from harness.errors import UserError
+from harness.evaluation import keep
 from harness.options import MODEL_PREFIX
-from harness.record import Run
+from harness.record import CacheUse, Run
 from harness.store import Store
 from harness.studies import jobs
 from harness.studies.cells import Cell, Making
@@ -41,7 +42,8 @@ class Failure:
 
 
 class Schedule:
-    def __init__(self, plan: Plan, workers: Sequence[Worker]) -> None:
+    def __init__(self, plan: Plan, workers: Sequence[Worker], *, fresh: bool = False) -> None:
+        self._fresh = fresh
         self._plan, self._workers, self._store = plan, workers, Store()
         self._runs = {run.id: run for run in self._store.runs() if run.has_text}
         self._is_sound = cache(self._reads)
@@ -49,7 +51,7 @@ class Schedule:
         self._waiting += [Score(cell, cell.model) for cell in plan.cells if not cell.making]
         self._busy: dict[Future[Any], tuple[Worker, Job]] = {}
         self._loaded: dict[Worker, str | None] = {}
-        self._replies: dict[Cell, list[Rows]] = {}
+        self._replies: dict[Cell, list[Ledger]] = {}
         """Of each run that was divided and has not failed, from its shards so far."""
         self._deaths: Counter[object] = Counter()
 
@@ -88,6 +90,8 @@ class Schedule:
             return replace(job, stored=systems_by_premises())
         if isinstance(job, Shard) or job.cell in self._replies:
             return job
+        if self._fresh:
+            return replace(job, fresh=True)
         # Dividing a run costs time, so it is done only where a worker would have nothing else.
         is_near_the_end = len(self._waiting) < len(self._workers) - 1
         stored = {
@@ -132,11 +136,10 @@ class Schedule:
             case Score(cell, model), jobs.Divided(count):
                 self._replies[cell] = []
                 self._waiting[:0] = [Shard(cell, model, number, count) for number in range(count)]
-            case Shard(cell, model), jobs.Answered(rows) if cell in self._replies:
-                self._replies[cell].append(rows)
+            case Shard(cell, model), jobs.Answered(ledger) if cell in self._replies:
+                self._replies[cell].append(ledger)
                 if len(self._replies[cell]) == job.of:
-                    replies = {k: row for some in self._replies[cell] for k, row in some.items()}
-                    self._waiting.insert(0, Score(cell, model, replies=replies))
+                    self._waiting.insert(0, Score(cell, model, shards=self._replies[cell]))
             case Shard(cell), jobs.Failed(cause) if cell in self._replies:
                 del self._replies[cell]
                 self._waiting = [one for one in self._waiting if _subject(one) != cell]
@@ -148,12 +151,12 @@ class Schedule:
                 self._replies.pop(cell, None)
                 for one in runs:
                     run = (
-                        self._runs[one]
+                        self._store.repeat(self._runs[one])
                         if isinstance(one, str)
-                        else self._store.add(*one, renew=True)
+                        else keep(self._store, *one, renew=True)
                     )
                     yield Finished(cell, run, is_new=run.id not in self._runs)
-                    self._runs[run.id] = run
+                    self._runs[run.id] = run.model_copy(update={"cache": CacheUse()})
 
     def _cells_of(self, making: Making) -> list[Cell]:
         return [cell for cell in self._plan.cells if cell.making == making]

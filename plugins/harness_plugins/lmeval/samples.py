@@ -28,6 +28,8 @@ class SampleTask(Task[str, dict[str, Json], str | float]):
     Options = LmEvalOptions
     options: LmEvalOptions
     prompt_options = ("shots", "seed", "chat")
+    # The budget is part of a task's definition, and its filters find the answer in what came.
+    writes_to_the_budget = True
     gold_type, output_type = dict[str, Json], str | float
 
     def __init__(self, options: LmEvalOptions, split: str | None = None) -> None:

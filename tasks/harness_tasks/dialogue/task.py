@@ -41,6 +41,7 @@ class Dialogue(Task[str, Style, str]):
     splits = ("test", "sample")
     metrics = ("dialogue",)
     questions = QUESTIONS
+    writes_to_the_budget = True
     gold_type = Style
 
     def examples(self) -> list[Example[str, Style]]:

@@ -108,9 +108,12 @@ class Summary(FredSum[Transcript, list[str]]):
         counts = Counter(chunks=len(requests))
         while True:
             replies = yield requests
+            counts["chunks_cut_off"] += sum(reply.cut_off for reply in replies)
             summaries = [_clipped(r.text, longest_to_merge, toolkit, counts) for r in replies]
             if len(summaries) <= 2 or last.takes("\n".join(summaries)):
                 [reply] = yield [last.request("\n".join(summaries))]
+                # Partial summaries are kept short on purpose, so only the last one can fail.
+                counts.update(cut_off=int(reply.cut_off), empty=int(not reply.text))
                 return Prediction(reply.text, counts)
             requests = [merge.request(text) for text in _packed(summaries, merge)]
 

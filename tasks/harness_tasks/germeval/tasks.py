@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import ClassVar, Literal, Self
+from typing import ClassVar, Literal, Self, cast
 
 from pydantic import NonNegativeInt
 
@@ -102,7 +102,7 @@ class GermEval(Task[Sentence, list[Annotation], list[Annotation]]):
         return SpanTagging(self.own_stages)
 
     def read_output(self, example: SentenceExample, written: Json) -> list[Annotation]:
-        output = super().read_output(example, written)
+        output = cast(list[Annotation], super().read_output(example, written))
         for index, annotation in enumerate(output):
             check_positions(annotation, self._speeches[example.group], f"output[{index}]")
             if home(annotation) != example.input.number:

@@ -1,22 +1,21 @@
-"""Which of a benchmark's cells are compared: those that differ in one thing."""
+"""Which runs of a study or a sweep are compared: those that differ in one thing."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from harness import registry
 from harness.options import told
-from harness.studies.cells import Settings
+from harness.serial import Json
 
 
 @dataclass(frozen=True)
 class Setup:
-    """A cell, less its seed."""
+    """What was run, less its seed."""
 
     system: str
     model: str
     recipe: tuple[str, str] | None
     """With the task that it adapted on."""
-    settings: Settings
+    settings: dict[str, Json]
 
     def name_among(self, setups: Sequence["Setup"]) -> str:
         def tells_apart(key: str, other: Setup) -> bool:
@@ -32,9 +31,10 @@ class Setup:
         return all(other.settings.get(key, value) == value for key, value in self.settings.items())
 
 
-def pairs_among(setups: Sequence[Setup]) -> list[tuple[int, int]]:
+def pairs_among(
+    setups: Sequence[Setup], counterparts: Mapping[str, str | None]
+) -> list[tuple[int, int]]:
     """The places of each and of what it is held against: if nothing else, the first."""
-    counterparts = {name: entry.counterpart for name, entry in registry.known_models().items()}
     pairs = [
         (at, other)
         for at, own in enumerate(setups)
