@@ -2,7 +2,14 @@
 
 from harness.adaptation import START, Adaptation, Candidate, Cost, Curve, Editing, Point, Search
 from harness.adapting import adapt, prepare
-from harness.answers import REASONING_END, REASONING_START, after_reasoning, answer_and_rest
+from harness.answers import (
+    REASONING_END,
+    REASONING_MARKUPS,
+    REASONING_START,
+    ReasoningMarkup,
+    after_reasoning,
+    answer_and_rest,
+)
 from harness.backend import Backend, Footprint
 from harness.benchmark import Attempt
 from harness.catalogue import ModelEntry, absolute_source, read_catalogue
@@ -95,6 +102,7 @@ __all__ = [
     "OPERATIONAL",
     "PROBABILITIES",
     "REASONING_END",
+    "REASONING_MARKUPS",
     "REASONING_START",
     "START",
     "Adaptation",
@@ -146,6 +154,7 @@ __all__ = [
     "Prediction",
     "Question",
     "Rating",
+    "ReasoningMarkup",
     "Recipe",
     "Reply",
     "Request",

@@ -8,7 +8,7 @@ REASONING_START = "<think>"
 REASONING_END = "</think>"
 
 
-class Markup(NamedTuple):
+class ReasoningMarkup(NamedTuple):
     """How a family of models sets its reasoning apart."""
 
     start: str
@@ -17,29 +17,40 @@ class Markup(NamedTuple):
     """`end` is ordinary text too. Other ends count alone, as a template may write the start."""
     closing: str = ""
     """What follows the answer."""
+    pause: str = ""
+    """Where reasoning is a message of its own, what ends it. The reply goes on."""
 
 
-HARMONY = Markup("<|channel|>", "<|channel|>final<|message|>", closing="<|return|>")  # gpt-oss
-MARKUPS = (
-    Markup(REASONING_START, REASONING_END),  # DeepSeek, Qwen, GLM, OLMo, Nemotron and many more
+HARMONY = ReasoningMarkup(  # gpt-oss
+    "<|channel|>", "<|channel|>final<|message|>", closing="<|return|>", pause="<|end|>"
+)
+REASONING_MARKUPS = (
+    ReasoningMarkup(REASONING_START, REASONING_END),  # DeepSeek, Qwen, GLM and many more
     HARMONY,
-    Markup("<|channel>", "<channel|>"),  # Gemma 4
-    Markup("[THINK]", "[/THINK]"),  # Mistral
-    Markup("<seed:think>", "</seed:think>"),  # Seed
-    Markup("<mm:think>", "</mm:think>"),  # MiniMax
-    Markup("◁think▷", "◁/think▷"),  # Kimi
-    Markup("<|START_THINKING|>", "<|END_THINKING|>"),  # Cohere
-    Markup("<|inner_prefix|>", "<|inner_suffix|>"),  # Apertus
-    Markup("<|begin_of_thought|>", "<|end_of_thought|>"),  # OpenThinker
-    Markup("to=self<|message|>", "to=user<|message|>"),  # Muse
-    Markup("<|content_thinking|>", "<|content_text|>", closing="<|end_message|>"),  # Inkling
-    Markup(  # Apriel
+    ReasoningMarkup("<|channel>", "<channel|>"),  # Gemma 4
+    ReasoningMarkup("[THINK]", "[/THINK]"),  # Mistral
+    ReasoningMarkup("<seed:think>", "</seed:think>"),  # Seed
+    ReasoningMarkup("<mm:think>", "</mm:think>"),  # MiniMax
+    ReasoningMarkup("◁think▷", "◁/think▷"),  # Kimi
+    ReasoningMarkup("<|START_THINKING|>", "<|END_THINKING|>"),  # Cohere
+    ReasoningMarkup("<|inner_prefix|>", "<|inner_suffix|>"),  # Apertus
+    ReasoningMarkup("<|begin_of_thought|>", "<|end_of_thought|>"),  # OpenThinker
+    ReasoningMarkup("to=self<|message|>", "to=user<|message|>", pause="<|eom|>"),  # Muse
+    ReasoningMarkup(  # Inkling
+        "<|content_thinking|>",
+        "<|content_text|>",
+        closing="<|end_message|>",
+        pause="<|end_message|>",
+    ),
+    ReasoningMarkup(  # Apriel
         "Here are my reasoning steps:", "[BEGIN FINAL RESPONSE]", closing="[END FINAL RESPONSE]"
     ),
-    Markup("Here is my thought process:", "Here is my response:", needs_start=True),  # Granite 3.2
-    Markup("<thought>", "</thought>", needs_start=True),  # EXAONE Deep
-    Markup("<thinking>", "</thinking>", needs_start=True),
-    Markup("<reasoning>", "</reasoning>", needs_start=True),
+    ReasoningMarkup(  # Granite 3.2
+        "Here is my thought process:", "Here is my response:", needs_start=True
+    ),
+    ReasoningMarkup("<thought>", "</thought>", needs_start=True),  # EXAONE Deep
+    ReasoningMarkup("<thinking>", "</thinking>", needs_start=True),
+    ReasoningMarkup("<reasoning>", "</reasoning>", needs_start=True),
 )
 WRAPPERS = {
     "<answer>": "</answer>",  # Hunyuan
@@ -58,8 +69,8 @@ FINAL_CHANNEL = re.compile(r"<\|channel\|>final[^<]{0,20}(<\|constrain\|>\w+)?<\
 def after_reasoning(raw: str) -> str | None:
     """What follows the model's reasoning, or None while it is still reasoning."""
     text = _in_plain_harmony(raw.lstrip())
-    opened = [markup for markup in MARKUPS if text.startswith(markup.start)]
-    for markup in opened or (markup for markup in MARKUPS if not markup.needs_start):
+    opened = [markup for markup in REASONING_MARKUPS if text.startswith(markup.start)]
+    for markup in opened or (each for each in REASONING_MARKUPS if not each.needs_start):
         # The last end counts, since a model may go on reasoning after the first.
         _, ended, rest = text.rpartition(markup.end)
         if ended:

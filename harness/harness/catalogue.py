@@ -11,7 +11,8 @@ from harness.errors import UserError, first_problem, unknown
 from harness.textfiles import read_toml
 
 USER_FILE = Path("models.toml")
-INHERITED = {"size", "focus", "languages"}
+INHERITED = {"size", "focus", "languages", "base"}
+QUANTIZED = ("gguf:", "bnb4:", "bnb8:")
 
 
 class ModelEntry(BaseModel):
@@ -24,6 +25,8 @@ class ModelEntry(BaseModel):
     """The number of parameters."""
     focus: Literal["monolingual", "multilingual"] | None = None
     languages: tuple[str, ...] = ()
+    base: bool = False
+    """It has not learnt to chat, so it gets plain text even if it comes with a chat template."""
     parent: str | None = None
     counterpart: str | None = None
     """The multilingual model that a monolingual one is fairly compared with."""
@@ -45,7 +48,13 @@ def read_catalogue(path: Path, known: Mapping[str, ModelEntry]) -> dict[str, Mod
                 if relative is not None and relative not in entries:
                     raise unknown("model", relative, entries)
             if (parent := entries[name].parent) and name not in known:
-                inherited = entries[parent].model_dump(include=INHERITED - tables[name].keys())
+                # What was trained from a base model has often learnt to chat.
+                keys = (
+                    INHERITED
+                    if entries[name].source.startswith(QUANTIZED)
+                    else INHERITED - {"base"}
+                )
+                inherited = entries[parent].model_dump(include=keys - tables[name].keys())
                 entries[name] = entries[name].model_copy(update=inherited)
     except UserError as error:
         raise UserError(f"{path}, [{name}]: {error}") from None

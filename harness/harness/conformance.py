@@ -7,6 +7,7 @@ from contextlib import closing
 from dataclasses import replace
 from typing import Any, TypeVar
 
+from harness.answers import after_reasoning
 from harness.backend import Backend
 from harness.errors import UserError
 from harness.models import open_backend
@@ -29,7 +30,9 @@ SPACE_BEFORE = LogProbability("Antwort:", continuation=" Ja")
 START = LogProbability("", continuation="Der Zug kommt", running_text=True)
 REST = LogProbability("Der Zug kommt", continuation=" heute später", running_text=True)
 WHOLE = LogProbability("", continuation="Der Zug kommt heute später", running_text=True)
+ENDED = replace(SPACE_BEFORE, whole_answer=True)
 SCORING = [
+    ENDED,
     SPACE_AFTER,
     SPACE_BEFORE,
     START,
@@ -76,7 +79,8 @@ def _check_writing(backend: Backend, *, exact: bool) -> None:
     for request, reply in together.items():
         _require(isinstance(reply.raw, str), "a reply's raw is a str")
         _require(request.prompt not in reply.raw, "a reply does not repeat its prompt")
-        _require(reply.reply_tokens <= request.max_tokens, "a reply keeps to max_tokens")
+        if after_reasoning(reply.raw) == reply.raw:
+            _require(reply.reply_tokens <= request.max_tokens, "a reply keeps to max_tokens")
         if exact:
             alone = _answers(backend.generate, [request])[request]
             texts = {replace(each, stop=request.stop).text for each in (reply, alone)}
@@ -102,6 +106,10 @@ def _check_scoring(backend: Backend, rounding: float) -> None:
     _require(
         near(found[SPACE_AFTER], found[SPACE_BEFORE]),
         "a space counts the same at the end of the prompt as at the start of the continuation",
+    )
+    _require(
+        found[ENDED] <= found[SPACE_BEFORE] + rounding,
+        "an answer with its end is no more likely than its start",
     )
     _require(
         near(found[START] + found[REST], found[WHOLE]),

@@ -147,6 +147,8 @@ class Model(ABC):
             folder = self.folder if located else Path()
             paths = {key: (folder / path).as_posix() for key, path in made.files.items()}
             defaults = _prefixed(made.model_settings | paths) | defaults
+        if self.entry and self.entry.base and "chat" in self.Options.model_fields:
+            defaults = _prefixed({"chat": False}) | defaults
         return defaults | {k: v for k, v in settings.items() if k.startswith(MODEL_PREFIX)}
 
 

@@ -1,9 +1,11 @@
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
 import harness
 from harness import UserError
+from support.servers import serving
 
 
 def models():
@@ -36,6 +38,23 @@ def test_a_known_name_keeps_the_keys_that_the_user_leaves_out():
     Path("models.toml").write_text('[leolm-7b]\nsource = "hf:/models/leo"')
     entry = models()["leolm-7b"]
     assert (entry["source"], entry["parent"]) == ("hf:/models/leo", "llama-2-7b")
+
+
+def test_a_quantised_form_of_a_base_model_is_one_and_a_fine_tune_need_not_be():
+    entries = {"small": "gguf:m.gguf", "tuned": "hf:tuned"}
+    tables = (f'[{name}]\nsource = "{to}"\nparent = "gpt2"\n' for name, to in entries.items())
+    Path("models.toml").write_text("".join(tables))
+    known = harness.known_models()
+    names = ("gpt2", "leolm-7b", "small", "tuned", "smollm2-135m")
+    assert [known[name].base for name in names] == [True, True, True, False, False]
+
+
+@pytest.mark.parametrize("chat", [None, True])
+def test_a_base_model_on_a_server_gets_plain_text(chat):
+    with serving(lambda path: (404, {}, b"")) as (address, _):
+        Path("models.toml").write_text(f'[mine]\nsource = "api:m@{address}"\nbase = true')
+        with closing(harness.open_backend("mine", {"model.chat": chat} if chat else {})) as backend:
+            assert backend.options.chat is bool(chat)
 
 
 @pytest.mark.parametrize(

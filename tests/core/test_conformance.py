@@ -62,6 +62,7 @@ COUNTER = itertools.count()
         ("log_probabilities", scoring(lambda *_: 1), "at most 0"),
         ("log_probabilities", scoring(lambda _, batch: -len(batch)), "same alone as in a batch"),
         ("log_probabilities", scoring(lambda r, _: -len(r.continuation)), "a space counts"),
+        ("log_probabilities", scoring(lambda r, _: r.whole_answer - 2), "with its end"),
         ("log_probabilities", scoring(lambda *_: -1), "add up"),
     ],
 )

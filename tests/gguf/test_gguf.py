@@ -1,3 +1,4 @@
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -20,6 +21,7 @@ SCORING = [
     for prompt in PROMPTS
     for label in (" Ja", " Ja oder nein", " Nein")
 ]
+SCORING += [replace(request, whole_answer=True) for request in SCORING[:3]]
 SCORING += [
     LogProbability(before, continuation=PROMPTS[1].strip(), running_text=True)
     for before in ("", "Ja.")
@@ -79,6 +81,15 @@ def test_rows_that_outgrow_the_context_run_in_smaller_batches(tmp_path):
     together = replies(backend, requests)
     assert sum(reply.reply_tokens for reply in together) > 1500
     assert [reply.raw for reply in together[:3]] == [texts(backend, [r])[0] for r in requests[:3]]
+
+
+def test_a_label_with_the_unknown_token_is_refused(tmp_path):
+    folder = tiny.save(tmp_path / "model")
+    tiny.use_sentencepiece(folder, byte_fallback=False)
+    backend = open_gguf(gguf_files.convert(folder, "model.gguf"))
+    assert backend.spare_tokens(LogProbability("Wer", continuation=" Bahn")) > 0
+    with pytest.raises(UserError, match="cannot spell '正面'"):
+        backend.spare_tokens(LogProbability("Wer", continuation=" 正面"))
 
 
 def test_a_changed_file_is_another_model(file, tmp_path):

@@ -1,13 +1,14 @@
 """The route of a catalogue name, with a loopback server as the hub."""
 
 import json
+import re
 import shutil
 
 import pytest
 import torch
 
 import harness
-from support import json_lines, refusal, tiny
+from support import json_lines, tiny
 from support.servers import COMMIT, closed_port, hub_at, hub_with, serving, using_hub_at
 
 LEOLM = "LeoLM/leo-hessianai-7b"
@@ -64,7 +65,18 @@ def test_a_model_that_cannot_run_is_refused_before_its_weights_are_fetched(
     assert not [path for path in asked if "pytorch_model" in path]
 
 
+def refused_by(address):
+    with using_hub_at(address), pytest.raises(harness.UserError) as refusal:
+        harness.run("germeval_roles", "leolm-7b", split="sample")
+    return str(refusal.value)
+
+
 def test_a_hub_that_cannot_be_reached():
-    line = refusal(*RUN, **hub_at(closed_port()))
-    assert f"{LEOLM} cannot be reached" in line
-    assert "give its path" in line
+    assert re.match(f"{LEOLM} cannot be reached.*network.*give its path", refused_by(closed_port()))
+
+
+def test_a_hub_that_denies_access():
+    with serving(lambda path: (403, {}, b"")) as (address, _):
+        line = refused_by(address)
+    assert re.search("denies access .*Check the name.*HF_TOKEN.*give its path", line)
+    assert "None" not in line

@@ -58,6 +58,45 @@ def test_batched_log_probabilities_are_those_of_one_prompt_at_a_time(folder):
 
 
 @pytest.mark.parametrize("architecture", ["llama", "bloom", "t5"])
+def test_a_whole_answer_is_scored_with_any_of_its_endings(tmp_path, architecture):
+    folder = tiny.save(tmp_path / "model", architecture)
+    backend, (model, words) = open_hf(folder), tiny.load(folder)
+    endings = backend._default.tokens.endings
+
+    def expected(request):
+        prompt = words.encode(request.prompt)
+        if architecture == "t5":
+            answer = words.encode(request.continuation.strip(), add_special_tokens=False)
+            output = model(torch.tensor([prompt]), decoder_input_ids=torch.tensor([[0, *answer]]))
+        else:
+            answer = words.encode(request.continuation, add_special_tokens=False)
+            output = model(torch.tensor([prompt + answer]))
+        *steps, last = output.logits[0, -len(answer) - 1 :].log_softmax(-1)
+        spelt = sum(step[token] for step, token in zip(steps, answer, strict=True))
+        return (spelt + last[endings].logsumexp(0)).item()
+
+    labels = (" Ja", " Ja oder nein")
+    requests = [
+        LogProbability(p, continuation=c, whole_answer=True) for p in PROMPTS for c in labels
+    ]
+    assert words.eos_token_id in endings
+    assert likelihoods(backend, requests) == pytest.approx(list(map(expected, requests)), abs=1e-4)
+
+
+@pytest.mark.parametrize(("architecture", "rows"), [("bloom", 2), ("t5", 1)])
+def test_endings_take_no_rows_of_their_own_and_an_encoder_reads_once(tmp_path, architecture, rows):
+    backend, read = open_hf(tiny.save(tmp_path / "model", architecture)), []
+    model = backend._default._load([]).plain._model
+    first = model.get_encoder() if architecture == "t5" else model
+    first.register_forward_pre_hook(
+        lambda _, __, named: read.append(len(named["input_ids"])), with_kwargs=True
+    )
+    labels = (" Ja", " Nein")
+    likelihoods(backend, [LogProbability("?", continuation=c, whole_answer=True) for c in labels])
+    assert read == [rows]
+
+
+@pytest.mark.parametrize("architecture", ["llama", "bloom", "t5"])
 def test_sampling_settings_of_the_checkpoint_are_not_inherited(tmp_path, architecture):
     folder = tiny.save(tmp_path / "model", architecture)
     requests = [Generate(prompt, max_tokens=12) for prompt in PROMPTS]

@@ -62,7 +62,9 @@ def _add_sentencepiece(writer, file):
     ids = range(pieces.vocab_size())
     tests = {"UNKNOWN": pieces.is_unknown, "CONTROL": pieces.is_control, "BYTE": pieces.is_byte}
     kinds = [next((kind for kind in tests if tests[kind](id)), "NORMAL") for id in ids]
-    writer.add_tokenizer_model("llama")
+    # llama.cpp has an unknown token only for unigram models, which it names after T5.
+    writer.add_tokenizer_model("llama" if "BYTE" in kinds else "t5")
     writer.add_token_list(list(map(pieces.id_to_piece, ids)))
+    writer.add_unk_token_id(pieces.unk_id())
     writer.add_token_scores(list(map(pieces.get_score, ids)))
     writer.add_token_types([gguf.TokenType[kind] for kind in kinds])

@@ -68,6 +68,28 @@ def tokenizer(template="<s> $A", chat=None):
     )
 
 
+def with_control_tokens(chat, *spellings):
+    words = tokenizer(chat=chat)
+    words.add_tokens(list(spellings), special_tokens=True)
+    return words
+
+
+def save_multimodal(folder, architecture, words=None):
+    """A text model with a vision tower: `gemma3` or `mistral3`."""
+    words = words or tokenizer()
+    text = _LLAMA | {"head_dim": 8, "vocab_size": len(words), "initializer_range": 0.3}
+    vision = _COMMON | {"intermediate_size": 64, "image_size": 16, "patch_size": 4}
+    config = transformers.AutoConfig.for_model(
+        architecture,
+        text_config=text | {"bos_token_id": 1, "eos_token_id": 2},
+        vision_config=vision,
+    )
+    torch.manual_seed(0)
+    auto_class(config).from_config(config).save_pretrained(folder)
+    words.save_pretrained(folder)
+    return folder
+
+
 def save(folder, architecture="llama", *, seed=0, words=None, **changes):
     words = words or tokenizer("$A </s>" if architecture == "t5" else "<s> $A")
     # Large weights make the reply depend on the whole prompt, and leave no near ties.
@@ -86,7 +108,7 @@ def save(folder, architecture="llama", *, seed=0, words=None, **changes):
     return folder
 
 
-def use_sentencepiece(folder):
+def use_sentencepiece(folder, byte_fallback=True):
     """In place of the folder's tokenizer, as Llama-2 has it."""
     (folder / "tokenizer.json").unlink()
     with (folder / "tokenizer.model").open("wb") as file:
@@ -95,7 +117,7 @@ def use_sentencepiece(folder):
             model_writer=file,
             vocab_size=600,
             model_type="bpe",
-            byte_fallback=True,
+            byte_fallback=byte_fallback,
             minloglevel=2,
         )
     settings = {"tokenizer_class": "LlamaTokenizer", "add_bos_token": True}
@@ -111,6 +133,8 @@ def load(folder):
 def auto_class(config):
     if config.is_encoder_decoder:
         return transformers.AutoModelForSeq2SeqLM
+    if hasattr(config, "vision_config"):
+        return transformers.AutoModelForImageTextToText
     return transformers.AutoModelForCausalLM
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from harness import Generate, LogProbability, Reply
 from harness_plugins.gguf.context import MAX_ROWS, Context, ContextFullError, Step
 from harness_plugins.local.drafts import Draft
-from harness_plugins.local.scoring import Likelihood, Scoring
+from harness_plugins.local.scoring import Likelihood, Scoring, in_rows
 from harness_plugins.local.tokens import Scored, common_length
 
 # Every row attends over the tokens of all rows, masked or not. So rows share a batch only
@@ -46,9 +46,12 @@ def write(context: Context, drafts: Sequence[Draft]) -> Iterator[dict[Generate, 
 
 def score(context: Context, scorings: Sequence[Scoring]) -> Iterator[dict[LogProbability, Reply]]:
     for scoring in sorted(scorings, key=lambda scoring: scoring.pieces[0]):
-        for piece in scoring.pieces:
+        for row in in_rows(scoring.parts()):
             started = time.perf_counter()
-            scoring.add(_likelihood(context, piece), time.perf_counter() - started)
+            found = _likelihoods(context, [part.piece for part in row])
+            share = (time.perf_counter() - started) / len(row)
+            for likelihood in found:
+                scoring.add(likelihood, share)
         yield {scoring.request: scoring.reply()}
 
 
@@ -84,13 +87,15 @@ def _write_batch(context: Context, drafts: Sequence[Draft]) -> None:
             context.end_row(row)
 
 
-def _likelihood(context: Context, piece: Scored) -> Likelihood:
-    total, greedy = 0.0, True
-    ids = (piece.context + piece.continuation)[:-1]
-    predicted = context.read(ids, len(piece.context) - 1)
-    for token, logits in zip(piece.continuation, predicted, strict=True):
+def _likelihoods(context: Context, pieces: Sequence[Scored]) -> list[Likelihood]:
+    """Of pieces that differ only in their last token."""
+    totals, greedy = np.zeros(len(pieces)), np.ones(len(pieces), dtype=bool)
+    prompt, continuation = pieces[0]
+    predicted = context.read((prompt + continuation)[:-1], len(prompt) - 1)
+    wanted = np.transpose([piece.continuation for piece in pieces])
+    for tokens, logits in zip(wanted, predicted, strict=True):
         best = logits.argmax()
         shifted = logits - logits[best]
-        total += float(shifted[token] - np.log(np.exp(shifted).sum(dtype=np.float64)))
-        greedy &= bool(best == token)
-    return Likelihood(total, greedy)
+        totals += shifted[tokens] - np.log(np.exp(shifted).sum(dtype=np.float64))
+        greedy &= tokens == best
+    return list(map(Likelihood, totals.tolist(), greedy.tolist()))

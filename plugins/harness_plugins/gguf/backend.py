@@ -60,7 +60,8 @@ class GgufBackend(Backend):
         self._tokens = Tokens(GgufVocabulary(header), options)
         limit = int(header.metadata("{}.context_length") or 0)
         size = context_size(header.name, options.context, limit)
-        self._window = Window(header.name, size, self._tokens, options.reasoning_tokens)
+        budget = options.reasoning_budget(may_reason=self._tokens.may_reason)
+        self._window = Window(header.name, size, self._tokens, budget)
         self._model: Model | None = None
 
     @classmethod
@@ -81,23 +82,26 @@ class GgufBackend(Backend):
             "gpu_layers": self._gpu_layers,
             "context": self._window.size,
             "chat": self._tokens.is_chat,
-            **self.options.decoding(),
+            **self.options.decoding(may_reason=self._tokens.may_reason),
             "behaviour": BEHAVIOUR,
             "libraries": {name: version(name) for name in self.libraries},
         }
 
     def generate(self, requests: Sequence[Generate]) -> Iterator[Mapping[Generate, Reply]]:
-        drafts = list(map(self._window.draft, requests))
+        drafts = self._window.drafts(requests)
         with closing(self._context(answering.size_for_writing(drafts))) as context:
             yield from answering.write(context, drafts)
 
     def log_probabilities(
         self, requests: Sequence[LogProbability]
     ) -> Iterator[Mapping[LogProbability, Reply]]:
-        scorings = list(map(self._window.scoring, requests))
+        scorings = self._window.scorings(requests)
         longest = max(sum(map(len, piece)) for scoring in scorings for piece in scoring.pieces)
         with closing(self._context(longest)) as context:
             yield from answering.score(context, scorings)
+
+    def uses_chat(self, request: Request) -> bool:
+        return self._tokens.uses_chat(request)
 
     def count_tokens(self, text: str) -> int:
         return self._tokens.count(text)

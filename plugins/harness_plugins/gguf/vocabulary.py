@@ -25,10 +25,12 @@ class GgufVocabulary(Vocabulary):
         start, end = llama_cpp.llama_vocab_bos(vocabulary), llama_cpp.llama_vocab_eos(vocabulary)
         template = llama_cpp.llama_model_chat_template(model.pointer, None) or b""
         self.name = model.name
-        self.has_template = bool(template)
+        self.template = template.decode()
         self.start_id = end if start < 0 else start
         self.adds_start = llama_cpp.llama_vocab_get_add_bos(vocabulary)
         self.end_ids = {id for id in ids if llama_cpp.llama_vocab_is_eog(vocabulary, id)}
+        unknown = model.metadata("tokenizer.ggml.unknown_token_id")
+        self.unknown_id = int(unknown) if unknown else None
         self._piece = cache(self._read_piece)
         self._control = {
             self._piece(id).decode(errors="replace"): id
@@ -41,7 +43,7 @@ class GgufVocabulary(Vocabulary):
         spelling = {id: text for text, id in self._control.items()}
         self._formatter = cache(
             lambda opens_answer: Jinja2ChatFormatter(
-                FIXED_DATE + template.decode(),
+                FIXED_DATE + self.template,
                 eos_token=spelling.get(end, ""),
                 bos_token=spelling.get(start, ""),
                 add_generation_prompt=opens_answer,
@@ -50,6 +52,9 @@ class GgufVocabulary(Vocabulary):
 
     def encode(self, text: str) -> list[int]:
         return self._tokenize(text, control_tokens=False)
+
+    def encode_markup(self, text: str) -> list[int]:
+        return self._tokenize(text, control_tokens=True)
 
     def decode(self, ids: Sequence[int], *, control_tokens: bool) -> str:
         # Not `llama_detokenize`, which takes the spaces before punctuation out for some models.
@@ -62,7 +67,7 @@ class GgufVocabulary(Vocabulary):
         if chat.continues_answer:
             messages[-1]["content"] += _END_OF_ANSWER
         formatter = self._formatter(chat.opens_answer)
-        text = formatter(messages=messages, enable_thinking=chat.think).prompt
+        text = formatter(messages=messages, **chat.switches).prompt
         return text[: text.rindex(_END_OF_ANSWER)] if chat.continues_answer else text
 
     def encode_chat(self, chat: Chat) -> list[int]:
@@ -70,7 +75,7 @@ class GgufVocabulary(Vocabulary):
         broken = [m | {"content": self._spelt.sub(_broken, m["content"])} for m in chat.messages]
         rendered = self.render_chat(chat._replace(messages=broken))
         if broken == chat.messages:
-            return self._tokenize(rendered, control_tokens=True)
+            return self.encode_markup(rendered)
         ids = []
         for at, text in enumerate(self._spelt.split(rendered)):
             ids += [self._control[text]] if at % 2 else self.encode(text.replace(_BREAK, ""))
@@ -79,6 +84,13 @@ class GgufVocabulary(Vocabulary):
     def control_token_starting(self, text: str) -> int | None:
         found = self._spelt.match(text)
         return self._control[found[0]] if found else None
+
+    def is_base(self, end_of_turn: int | None) -> bool:
+        model = self._model
+        # A file has room for one end token, and early files of chat models give the other one.
+        is_named_chat = re.search("chat|instruct", model.metadata("general.name"), re.IGNORECASE)
+        is_told = model.metadata("general.architecture").startswith("qwen") and not is_named_chat
+        return is_told and end_of_turn not in (None, llama_cpp.llama_vocab_eos(model.vocabulary))
 
     def _tokenize(self, text: str, *, control_tokens: bool) -> list[int]:
         raw = text.encode(errors="replace")

@@ -46,7 +46,7 @@ class TransformersBackend(Backend):
     def identity(self) -> dict[str, Json]:
         return self._default.identity() | {
             "stages": {stage: engine.identity() for stage, engine in self._of_stage.items()},
-            **self.options.decoding(),
+            **self.options.decoding(may_reason=self._default.tokens.may_reason),
             "behaviour": BEHAVIOUR,
             "libraries": {name: version(name) for name in self.libraries},
         }
@@ -60,6 +60,9 @@ class TransformersBackend(Backend):
     ) -> Iterator[Mapping[LogProbability, Reply]]:
         for engine, its_requests in self._by_engine(requests):
             yield from engine.log_probabilities(its_requests)
+
+    def uses_chat(self, request: Request) -> bool:
+        return self._engine(request).tokens.uses_chat(request)
 
     def named_stages(self) -> Collection[str]:
         return self._of_stage.keys()

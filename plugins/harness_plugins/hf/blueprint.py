@@ -4,16 +4,22 @@ from typing import Any
 
 import torch
 import transformers
-from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForSeq2SeqLM, AutoTokenizer
+from transformers import (
+    AutoConfig,
+    AutoModelForCausalLM,
+    AutoModelForImageTextToText,
+    AutoModelForSeq2SeqLM,
+)
 from transformers.pytorch_utils import Conv1D
 
 from harness import UserError, read_json
 from harness_plugins.hf.quantization import Quantization, linear_layers, saved_quantization
+from harness_plugins.hf.tokenizer import TOKENIZER_FILES, load_tokenizer
 from harness_plugins.local.checkpoint import Checkpoint
 from harness_plugins.local.window import context_size
 
-TOKENIZER_FILES = ("tokenizer.json", "tokenizer.model", "spiece.model", "vocab.json", "source.spm")
-_AUTO_CLASS: dict[bool, Any] = {True: AutoModelForSeq2SeqLM, False: AutoModelForCausalLM}
+# transformers lists these only among the models that can read images. Text alone runs as well.
+LISTED_FOR_IMAGES = ("mistral3", "mistral4", "mistral_large4")
 
 
 class Blueprint:
@@ -32,7 +38,7 @@ class Blueprint:
         if self.quantization:
             self.quantization.check_installed(f"{base.name} in {self.quantization.name}")
         self.is_seq2seq: bool = self.config.is_encoder_decoder
-        self.auto_class = _AUTO_CLASS[self.is_seq2seq]
+        self.auto_class = _auto_class(base, self.config)
         for checkpoint in filter(None, (base, adapter)):
             if checkpoint.commit is None and not checkpoint.has_weights():
                 raise UserError(f"{checkpoint.name} holds no .safetensors or .bin weights.")
@@ -41,9 +47,7 @@ class Blueprint:
         if not source.has(*TOKENIZER_FILES):
             raise UserError(f"{base.name} has no tokenizer. Save one there with `save_pretrained`.")
         with source.reading():
-            self.tokenizer: Any = AutoTokenizer.from_pretrained(
-                source.folder, trust_remote_code=False
-            )
+            self.tokenizer = load_tokenizer(source, self.config)
         with base.reading(), torch.device("meta"):
             empty = self.auto_class.from_config(self.config, trust_remote_code=False)
         self.parameters: int = empty.num_parameters()
@@ -84,15 +88,22 @@ def _config(base: Checkpoint) -> Any:
                 f"{transformers.__version__} lacks its architecture {written.get('model_type')!r}. "
                 "Upgrade transformers, or use a checkpoint that was converted for it."
             )
-        config = AutoConfig.from_pretrained(base.folder, trust_remote_code=False)
+        return AutoConfig.from_pretrained(base.folder, trust_remote_code=False)
+
+
+def _auto_class(base: Checkpoint, config: Any) -> Any:
+    kind = type(config)
     if config.is_encoder_decoder:
-        writes = type(config) in transformers.MODEL_FOR_SEQ_TO_SEQ_CAUSAL_LM_MAPPING
-    else:
-        is_encoder = type(config) in transformers.MODEL_FOR_MASKED_LM_MAPPING
-        writes = type(config) in transformers.MODEL_FOR_CAUSAL_LM_MAPPING and not is_encoder
-    if not writes:
-        raise UserError(
-            f"{base.name} is a {config.model_type} model, which cannot write text. "
-            "Choose a causal or an encoder-decoder model."
-        )
-    return config
+        if kind in transformers.MODEL_FOR_SEQ_TO_SEQ_CAUSAL_LM_MAPPING:
+            return AutoModelForSeq2SeqLM
+    elif config.model_type in LISTED_FOR_IMAGES:
+        return AutoModelForImageTextToText
+    elif (
+        kind in transformers.MODEL_FOR_CAUSAL_LM_MAPPING
+        and kind not in transformers.MODEL_FOR_MASKED_LM_MAPPING
+    ):
+        return AutoModelForCausalLM
+    raise UserError(
+        f"{base.name} is a {config.model_type} model, which cannot write text. "
+        "Choose a causal or an encoder-decoder model."
+    )

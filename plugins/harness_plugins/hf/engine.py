@@ -37,9 +37,8 @@ class Engine:
         )
         self.tokens = Tokens(TransformersVocabulary(blueprint), options)
         context = blueprint.context(options.context)
-        self.window = Window(
-            self._name, context, self.tokens, options.reasoning_tokens, blueprint.is_seq2seq
-        )
+        budget = options.reasoning_budget(may_reason=self.tokens.may_reason)
+        self.window = Window(self._name, context, self.tokens, budget, blueprint.is_seq2seq)
         # LLM.int8 picks its outliers across a pass, which moves a log-probability by nats.
         self._is_int8 = bool(blueprint.quantization and blueprint.quantization.name == INT8.name)
         self._rows = options.batch_size or (1 if self._is_int8 else MAX_ROWS)
@@ -64,9 +63,9 @@ class Engine:
         }
 
     def generate(self, requests: Sequence[Generate]) -> Iterator[dict[Generate, Reply]]:
-        drafts = list(map(self.window.draft, requests))
+        drafts = self.window.drafts(requests)
         loaded = self._load(draft.prompt for draft in drafts)
-        # A draft that reasons outgrows the room for its answer, and takes a second round.
+        # A draft that reasons outgrows the room for its answer, and takes further rounds.
         while drafts := [draft for draft in drafts if not draft.done]:
             packed, plain = self._by_path({d: len(d.prompt) + d.planned_tokens for d in drafts})
             for done in chain(loaded.packed.write(packed), loaded.plain.write(plain)):
@@ -75,7 +74,7 @@ class Engine:
     def log_probabilities(
         self, requests: Sequence[LogProbability]
     ) -> Iterator[dict[LogProbability, Reply]]:
-        parts = [part for scoring in map(self.window.scoring, requests) for part in scoring.parts()]
+        parts = [part for scoring in self.window.scorings(requests) for part in scoring.parts()]
         loaded = self._load(ids for part in parts for ids in part.piece if ids)
         packed, plain = self._by_path({part: sum(map(len, part.piece)) for part in parts})
         for done in chain(loaded.packed.score(packed), loaded.plain.score(plain)):

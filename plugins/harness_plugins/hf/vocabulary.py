@@ -9,16 +9,19 @@ from harness_plugins.local.vocabulary import FIXED_DATE, Chat, Vocabulary
 
 
 class TransformersVocabulary(Vocabulary):
-    def __init__(self, blueprint: Blueprint) -> None:
+    def __init__(self, blueprint: Blueprint, *, is_adapted: bool = False) -> None:
+        """`is_adapted` is for adapters that the blueprint does not hold."""
         self._tokenizer = tokenizer = blueprint.tokenizer
         start = tokenizer.bos_token_id
         self.name = blueprint.base.name
-        self.has_template = bool(tokenizer.chat_template)
+        self.template = tokenizer.get_chat_template() if tokenizer.chat_template else ""
         self.is_seq2seq = blueprint.is_seq2seq
         self.start_id = tokenizer.eos_token_id if start is None else start
         self.adds_start = tokenizer.encode("a")[0] == start
         self.end_ids = _end_ids(blueprint)
         self.unknown_id = tokenizer.unk_token_id
+        self._model_type: str = blueprint.config.model_type
+        self._is_adapted = is_adapted or blueprint.adapter is not None
 
     def encode(self, text: str) -> list[int]:
         return self._encode(text, framed=False)
@@ -26,6 +29,10 @@ class TransformersVocabulary(Vocabulary):
     def encode_prompt(self, text: str) -> list[int]:
         """Only an encoder's input takes the tokenizer's additions: one may be an end token."""
         return self._encode(text, framed=self.is_seq2seq)
+
+    def encode_markup(self, text: str) -> list[int]:
+        ids: list[int] = self._tokenizer.encode(text, add_special_tokens=False)
+        return ids
 
     def decode(self, ids: Sequence[int], *, control_tokens: bool) -> str:
         text: str = self._tokenizer.decode(
@@ -40,8 +47,13 @@ class TransformersVocabulary(Vocabulary):
         return list(self._template(chat, tokenize=True))
 
     def control_token_starting(self, text: str) -> int | None:
-        first = self._tokenizer.encode(text, add_special_tokens=False)[:1]
+        first = self.encode_markup(text)[:1]
         return next((id for id in first if id in self._tokenizer.added_tokens_decoder), None)
+
+    def is_base(self, end_of_turn: int | None) -> bool:
+        # An adapter may have taught it the template.
+        is_told = self._model_type.startswith("qwen") and not self._is_adapted
+        return is_told and end_of_turn is not None and end_of_turn not in self.end_ids
 
     def _encode(self, text: str, *, framed: bool) -> list[int]:
         ids: list[int] = self._tokenizer.encode(
@@ -52,19 +64,20 @@ class TransformersVocabulary(Vocabulary):
     def _template(self, chat: Chat, *, tokenize: bool) -> Any:
         return self._tokenizer.apply_chat_template(
             chat.messages,
-            chat_template=FIXED_DATE + self._tokenizer.get_chat_template(),
+            chat_template=FIXED_DATE + self.template,
             add_generation_prompt=chat.opens_answer,
             continue_final_message=chat.continues_answer,
-            enable_thinking=chat.think,
             tokenize=tokenize,
             sanitize_control_tokens=tokenize,
             return_dict=False,
             tokenizer_kwargs={"verbose": False},
+            **chat.switches,
         )
 
 
 def _end_ids(blueprint: Blueprint) -> set[int]:
-    named = [blueprint.tokenizer.eos_token_id, getattr(blueprint.config, "eos_token_id", None)]
+    parts = (blueprint.tokenizer, blueprint.config, blueprint.config.get_text_config())
+    named = [getattr(part, "eos_token_id", None) for part in parts]
     if (shipped := blueprint.base.folder / "generation_config.json").is_file():
         named.append(read_json(shipped).get("eos_token_id"))
     listed = (ids if isinstance(ids, list) else [ids] for ids in named)

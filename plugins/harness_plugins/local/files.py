@@ -4,6 +4,7 @@ import hashlib
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
+from http import HTTPStatus
 from pathlib import Path
 
 from huggingface_hub import constants, errors
@@ -33,11 +34,26 @@ def asking_the_hub(repository: str, revision: str | None) -> Iterator[None]:
     except errors.RevisionNotFoundError as error:
         raise UserError(f"{repository} has no revision {revision!r}.") from error
     except Exception as error:
-        cause = str(error.__cause__ or error).strip().partition("\n")[0].rstrip(".")
         raise UserError(
-            f"{repository} cannot be reached ({cause}). Check the network and HF_TOKEN, "
+            f"{repository} cannot be reached: {_why(error.__cause__ or error)}, "
             "or copy the model to this machine and give its path."
         ) from error
+
+
+def _why(error: BaseException) -> str:
+    """The cause, and what to do about it."""
+    if isinstance(error, errors.OfflineModeIsEnabled) or constants.HF_HUB_OFFLINE:
+        return "HF_HUB_OFFLINE is set, and the cache has no copy. Unset it"
+    if not isinstance(error, errors.HfHubHTTPError):
+        said = str(error).strip().partition("\n")[0].rstrip(".") or type(error).__name__
+        return f"{said}. Check the network and the proxy's settings"
+    status = error.response.status_code
+    if status in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN):
+        return (
+            f"the hub, or a proxy before it, denies access (HTTP {status}). Check the name, "
+            "run `hf auth login` or set HF_TOKEN to a token that may read it"
+        )
+    return f"the hub answers with HTTP {status}. Try again later"
 
 
 def check_free_disk(name: str, needed: int) -> None:

@@ -1,7 +1,9 @@
 """A log-probability while its pieces are being scored."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import groupby
 from typing import NamedTuple
 
 from harness import LogProbability, Reply
@@ -20,10 +22,13 @@ class Part:
 
 
 class Scoring:
-    def __init__(self, request: LogProbability, whole: Scored, pieces: list[Scored]) -> None:
+    def __init__(
+        self, request: LogProbability, whole: Scored, pieces: list[Scored], events: list[str]
+    ) -> None:
         self.request = request
         self.pieces = pieces
         self._whole = whole
+        self._events = events
         self._found: list[Likelihood] = []
         self._seconds = 0.0
 
@@ -49,6 +54,7 @@ class Scoring:
                 prompt_tokens=len(self._whole.context),
                 reply_tokens=len(self._whole.continuation) + 1,
                 seconds=self._seconds,
+                events=self._events,
             )
         return Reply(
             log_probability=math.fsum(found.log_probability for found in self._found),
@@ -56,5 +62,11 @@ class Scoring:
             prompt_tokens=sum(len(piece.context) for piece in self.pieces),
             reply_tokens=len(self._whole.continuation),
             seconds=self._seconds,
-            events=["truncated"] if len(self.pieces[0].context) < len(self._whole.context) else [],
+            events=self._events,
         )
+
+
+def in_rows(parts: Iterable[Part]) -> list[list[Part]]:
+    """Those that differ only in their last token go together, as one reading scores them all."""
+    rows = groupby(parts, lambda part: part.scoring if part.scoring.request.whole_answer else part)
+    return [list(row) for _, row in rows]

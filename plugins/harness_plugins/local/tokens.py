@@ -1,18 +1,19 @@
 """Requests as token ids: chat templates, start and end tokens, and where an answer begins."""
 
 from array import array
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property, lru_cache
-from typing import NamedTuple, TypeAlias, TypeVar
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from harness import REASONING_START, Generate, LogProbability, Request, UserError
+from harness import Generate, LogProbability, Request, UserError
 from harness_plugins.local.options import LocalOptions
+from harness_plugins.local.spelling import Spelling
+from harness_plugins.local.turns import Turn, templated
 from harness_plugins.local.vocabulary import Chat, Vocabulary
 
-T = TypeVar("T")
 Ids: TypeAlias = "array[int]"
 """A tenth of a list's memory, since a run holds those of all its prompts."""
 
@@ -26,52 +27,44 @@ class Tokens:
     def __init__(self, vocabulary: Vocabulary, options: LocalOptions) -> None:
         self._vocabulary = vocabulary
         self._think = options.think
-        self.is_chat = vocabulary.has_template if options.chat is None else options.chat
-        if self.is_chat and not vocabulary.has_template:
-            raise UserError(f"model.chat is true, but {vocabulary.name} has no chat template.")
+        self._turn = turn = _turn_of(vocabulary, options)
+        self.is_chat = turn is not None
+        self.may_reason = turn is not None and turn.may_reason
+        self.end_of_turn = turn.end if turn else None
+        self.pause = turn.pause if turn else None
+        self.end_ids = vocabulary.end_ids | {
+            id for id in (self.end_of_turn, self.pause) if id is not None
+        }
+        self.spelling = Spelling(vocabulary, self.end_ids)
         # One prompt is often followed by each of several labels.
         self._of_question = lru_cache(maxsize=1)(self.of_prompt)
-        self.end_of_turn = self._end_of_turn()
-        self.end_ids = vocabulary.end_ids | {id for id in [self.end_of_turn] if id is not None}
-        # Some templates open the model's reasoning for it.
-        opens = self.render(Generate("?")).rstrip().endswith(REASONING_START)
-        self._opening = REASONING_START if opens else ""
 
     def count(self, text: str) -> int:
         return len(self._vocabulary.encode(text))
 
+    def uses_chat(self, request: Request) -> bool:
+        return self.is_chat and not _is_raw(request)
+
     def render(self, request: Request) -> str:
-        if request.verbatim or (isinstance(request, LogProbability) and request.running_text):
+        if _is_raw(request):
             return request.prompt
         if self.is_chat:
-            return _templated(self._vocabulary.render_chat, self._chat(request))
+            return templated(self._vocabulary.render_chat, self._chat(request))
         # A token takes the space before it, so a prompt that ends in one misleads the model.
         return request.plain_text().rstrip(" ")
 
     def of_prompt(self, request: Request) -> Ids:
-        if self.is_chat and not request.verbatim:
-            return self._started(_templated(self._vocabulary.encode_chat, self._chat(request)))
+        for choice in request.choices if isinstance(request, Generate) else ():
+            self.spelling.check_all(choice, self._plain(choice))
+        if self.uses_chat(request):
+            return self._of_chat(request)
         return self._of_text(self.render(request)) or self._start
 
     def of_scored(self, request: LogProbability) -> Scored:
-        vocabulary = self._vocabulary
-        if request.running_text:
-            return self._of_running_text(request)
-        prompt = self._of_question(replace(request, continuation=""))
-        if vocabulary.is_seq2seq:
-            return Scored(prompt, self._plain(request.continuation.lstrip()))
-        # The answer's tokens are those that it has in the whole text, wherever the space was put.
-        if self.is_chat and not request.verbatim:
-            answered = self._chat(request, request.continuation)
-            whole = self._started(_templated(vocabulary.encode_chat, answered))
-        else:
-            whole = self._of_text(request.plain_text() + request.continuation)
-        shared = common_length(whole, prompt)
-        # lm-eval cuts by count, even through a token that spans both.
-        by_count = request.verbatim and request.prompt and len(whole) > len(prompt)
-        if by_count or shared == len(prompt):
-            return Scored(prompt, whole[len(prompt) :])
-        return Scored(whole[:shared] or self._start, whole[shared:])
+        scored = (self._of_running_text if request.running_text else self._of_continued)(request)
+        if not request.verbatim:
+            self.spelling.check_all(request.continuation, scored.continuation)
+        return scored
 
     @cached_property
     def endings(self) -> list[int]:
@@ -88,17 +81,56 @@ class Tokens:
         """The prompt as it will be asked, and the tokens that the model should write or score."""
         if isinstance(request, LogProbability):
             return self.of_scored(request)
-        space = "" if request.prompt[-1:].isspace() else " "
-        whole = LogProbability(
-            request.prompt, request.history, verbatim=request.verbatim, continuation=space + answer
-        )
-        prompt, scored = self.of_prompt(request), self.of_scored(whole)
-        # No model can write a token that began in its prompt.
-        return scored if scored.context == prompt else Scored(prompt, self._plain(answer))
+        self.spelling.check_most([answer])
+        prompt, ids = self.of_prompt(request), self._plain(answer)
+        if (lead := self._lead(request)) is not None:
+            ids = compact(self._vocabulary.encode_markup(lead)) + self._plain(answer.strip())
+        else:
+            spaced = answer if request.prompt[-1:].isspace() else f" {answer}"
+            scored = self._of_continued(
+                LogProbability(
+                    request.prompt, request.history, verbatim=request.verbatim, continuation=spaced
+                )
+            )
+            # No model can write a token that began in its prompt.
+            ids = scored.continuation if scored.context == prompt else ids
+        return Scored(prompt, ids)
 
     def decode(self, ids: Sequence[int], *, verbatim: bool = False) -> str:
         text = self._vocabulary.decode(list(ids), control_tokens=not verbatim)
-        return text if verbatim else self._opening + text
+        return self._turn.opening + text if self._turn and not verbatim else text
+
+    def _of_continued(self, request: LogProbability) -> Scored:
+        prompt = self._of_question(replace(request, continuation=""))
+        if self._vocabulary.is_seq2seq:
+            return Scored(prompt, self._plain(request.continuation.lstrip()))
+        if self._lead(request) is not None:
+            replaced, lead = self._lead_ids
+            context = prompt[: len(prompt) - replaced] + lead
+            return Scored(context, self._plain(request.continuation.strip()))
+        # The answer's tokens are those that it has in the whole text, wherever the space was put.
+        if self.uses_chat(request):
+            whole = self._of_chat(request, request.continuation)
+        else:
+            whole = self._of_text(request.plain_text() + request.continuation)
+        shared = common_length(whole, prompt)
+        # lm-eval cuts by count, even through a token that spans both.
+        by_count = request.verbatim and request.prompt and len(whole) > len(prompt)
+        if by_count or shared == len(prompt):
+            return Scored(prompt, whole[len(prompt) :])
+        return Scored(whole[:shared] or self._start, whole[shared:])
+
+    def _lead(self, request: Request) -> str | None:
+        return self._turn.lead if self._turn and self.uses_chat(request) else None
+
+    @cached_property
+    def _lead_ids(self) -> tuple[int, Ids]:
+        """How many of a prompt's last tokens merge with the lead, and the tokens of both."""
+        assert self._turn
+        header, lead = self._turn.header, self._turn.lead or ""
+        alone, led = map(self._vocabulary.encode_markup, (header, header + lead))
+        shared = common_length(alone, led)
+        return len(alone) - shared, compact(led[shared:])
 
     def _of_running_text(self, request: LogProbability) -> Scored:
         vocabulary, before, text = self._vocabulary, request.prompt, request.continuation
@@ -110,9 +142,10 @@ class Tokens:
         context, whole = self._plain(before), self._plain(before + text)
         # A token across the cut would score bytes on the wrong side of it.
         ids = whole[len(context) :] if whole[: len(context)] == context else self._plain(text)
-        if vocabulary.unknown_id in ids:
-            raise UserError(f"The tokenizer cannot spell the text that starts {text[:40]!r}.")
         return Scored(self._start + context, ids)
+
+    def _of_chat(self, request: Request, *answer: str) -> Ids:
+        return self._started(templated(self._vocabulary.encode_chat, self._chat(request, *answer)))
 
     def _chat(self, request: Request, *answer: str) -> Chat:
         answered = [{"role": "assistant", "content": text.strip()} for text in answer]
@@ -137,23 +170,19 @@ class Tokens:
         ids = compact(encoded)
         return self._start + ids if self._vocabulary.adds_start and ids[:1] != self._start else ids
 
-    def _end_of_turn(self) -> int | None:
-        """Many checkpoints name this token nowhere but in the template."""
-        if not self.is_chat:
-            return None
-        answered = self._chat(Request("?"), "§")._replace(closed=True)
-        exchange = _templated(self._vocabulary.render_chat, answered)
-        return self._vocabulary.control_token_starting(exchange.rpartition("§")[2].strip())
+
+def _turn_of(vocabulary: Vocabulary, options: LocalOptions) -> Turn | None:
+    """None for a model that is prompted with plain text."""
+    if options.chat and not vocabulary.template:
+        raise UserError(f"model.chat is true, but {vocabulary.name} has no chat template.")
+    if options.chat is False or not vocabulary.template:
+        return None
+    turn = Turn(vocabulary, think=options.think)
+    return turn if options.chat or not vocabulary.is_base(turn.end) else None
 
 
-def _templated(apply: Callable[[Chat], T], chat: Chat) -> T:
-    try:
-        return apply(chat)
-    except Exception as error:  # A template is a program, and can raise anything.
-        raise UserError(
-            f"The model's chat template fails ({str(error)[:200]}). "
-            "--set model.chat=false prompts it with plain text."
-        ) from error
+def _is_raw(request: Request) -> bool:
+    return request.verbatim or (isinstance(request, LogProbability) and request.running_text)
 
 
 def compact(ids: Iterable[int]) -> Ids:

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 # Some templates write today's date, which would change the prompts every day.
 FIXED_DATE = "{%- macro strftime_now(format) -%}2025-01-01{%- endmacro -%}"
@@ -14,6 +14,11 @@ class Chat(NamedTuple):
     think: bool = False
     closed: bool = False
     """End the last message, and open no other."""
+
+    @property
+    def switches(self) -> dict[str, Any]:
+        """Templates have two names for this variable."""
+        return {"enable_thinking": self.think, "thinking": self.think}
 
     @property
     def opens_answer(self) -> bool:
@@ -28,13 +33,14 @@ class Vocabulary(ABC):
     """Text that spells a control token, such as `</s>`, is encoded as the text that it is."""
 
     name: str
-    has_template: bool
+    template: str
+    """The chat template's source. Empty if there is none."""
     is_seq2seq = False
     start_id: int | None
     """The start token, or the end token if there is none."""
     adds_start: bool
     end_ids: set[int]
-    unknown_id: int | None = None
+    unknown_id: int | None
 
     @abstractmethod
     def encode(self, text: str) -> list[int]:
@@ -42,6 +48,10 @@ class Vocabulary(ABC):
 
     def encode_prompt(self, text: str) -> list[int]:
         return self.encode(text)
+
+    @abstractmethod
+    def encode_markup(self, text: str) -> list[int]:
+        """For a template's own text, in which control tokens are meant."""
 
     @abstractmethod
     def decode(self, ids: Sequence[int], *, control_tokens: bool) -> str: ...
@@ -54,3 +64,11 @@ class Vocabulary(ABC):
 
     @abstractmethod
     def control_token_starting(self, text: str) -> int | None: ...
+
+    @abstractmethod
+    def is_base(self, end_of_turn: int | None) -> bool:
+        """Whether the files show that the model has not learnt the template that they hold.
+
+        Qwen's base models ship one, and differ in that they do not stop at its end of a turn.
+        In other families that says nothing: chat models of Gemma and Llama have shipped so too.
+        """

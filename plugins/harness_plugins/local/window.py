@@ -1,5 +1,6 @@
 """A model's context window: what fits, what is refused, and how verbatim requests are cut."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from weakref import WeakKeyDictionary
 
@@ -40,25 +41,49 @@ class Window:
     def fits(self, prompt: int, answer: int) -> bool:
         return self._spare(prompt, answer) >= 0
 
+    def drafts(self, requests: Sequence[Generate]) -> list[Draft]:
+        self._check_readable(requests)
+        return list(map(self.draft, requests))
+
+    def scorings(self, requests: Sequence[LogProbability]) -> list[Scoring]:
+        self._check_readable(requests)
+        return list(map(self._scoring, requests))
+
     def draft(self, request: Generate) -> Draft:
         prompt = kept = self._prompts.pop(request, None) or self.tokens.of_prompt(request)
         if request.verbatim and request.max_tokens < self.size:
             kept = prompt[-self._room(request.max_tokens) :]
         self._check(len(kept), request.max_tokens)
-        room, truncated = self._room(len(kept)), len(kept) < len(prompt)
-        return Draft(request, kept, self.tokens, self.reasoning_tokens, room, truncated=truncated)
+        room, events = self._room(len(kept)), self._events(request, kept, prompt)
+        return Draft(request, kept, self.tokens, self.reasoning_tokens, room, events=events)
 
-    def scoring(self, request: LogProbability) -> Scoring:
+    def _scoring(self, request: LogProbability) -> Scoring:
         scored = self._scored.pop(request, None) or self.tokens.of_scored(request)
+        pieces = self._pieces(request, scored)
+        events = self._events(request, pieces[0].context, scored.context)
+        return Scoring(request, scored, pieces, events)
+
+    def _check_readable(self, requests: Sequence[Request]) -> None:
+        prompts = dict.fromkeys(request.prompt for request in requests if not request.verbatim)
+        self.tokens.spelling.check_most(prompts)
+
+    def _events(self, request: Request, kept: Ids, prompt: Ids) -> list[str]:
+        happened = {
+            "truncated": len(kept) < len(prompt),
+            "unknown_tokens": self.tokens.spelling.has_gaps(request.plain_text(), kept),
+        }
+        return [event for event in happened if happened[event]]
+
+    def _pieces(self, request: LogProbability, scored: Scored) -> list[Scored]:
         if request.whole_answer:
             self._check(len(scored.context), len(scored.continuation) + 1)
             ended = (scored.continuation + compact([end]) for end in self.tokens.endings)
-            return Scoring(request, scored, [Scored(scored.context, ids) for ids in ended])
+            return [Scored(scored.context, ids) for ids in ended]
         if request.verbatim and not self.is_seq2seq:
-            return Scoring(request, scored, self._rolling(scored))
+            return self._rolling(scored)
         kept = Scored(scored.context[-self.size :], scored.continuation)
         self._check(*map(len, kept if request.verbatim else scored))
-        return Scoring(request, scored, [kept])
+        return [kept]
 
     def _rolling(self, scored: Scored) -> list[Scored]:
         """Pieces of the continuation, each after as many of the tokens before it as fit."""

@@ -10,8 +10,9 @@ from trl.trainer.sft_config import SFTConfig
 
 from harness import Job, Json, Request, UserError
 from harness_plugins.hf import adapters, weights
-from harness_plugins.hf.blueprint import TOKENIZER_FILES, Blueprint
-from harness_plugins.hf.quantization import NF4, import_bitsandbytes
+from harness_plugins.hf.blueprint import Blueprint
+from harness_plugins.hf.quantization import NF4, import_bitsandbytes, linear_layers
+from harness_plugins.hf.tokenizer import TOKENIZER_FILES
 from harness_plugins.hf.vocabulary import TransformersVocabulary
 from harness_plugins.local.checkpoint import Checkpoint
 from harness_plugins.local.tokens import Tokens
@@ -46,10 +47,14 @@ class AdapterStudent(Student[Taught]):
         self.is_quantized = bool(quantize or quantized)
         if (saved := self.blueprint.quantization) and not saved.is_bitsandbytes:
             raise UserError(f"{job.model} is in {saved.name}. Train the unquantised model.")
-        self.tokens = Tokens(TransformersVocabulary(self.blueprint), self.model_options)
+        self.inherited = self._inherited(own)
+        vocabulary = TransformersVocabulary(self.blueprint, is_adapted=bool(self.inherited))
+        self.tokens = Tokens(vocabulary, self.model_options)
+        if vocabulary.template and not self.tokens.is_chat:
+            # With the adapter on it, a base model could no longer be told by its files.
+            self.model_options = self.model_options.model_copy(update={"chat": False})
         context = self.blueprint.context(self.model_options.context)
         self.window = Window(self.base.name, context, self.tokens, 0, self.blueprint.is_seq2seq)
-        self.inherited = self._inherited(own)
         if others := sorted(self.inherited.keys() - {EVERY_STAGE, *stages}):
             raise UserError(f"{job.model} has an adapter for {others[0]}, which is no stage here.")
         self.options = options
@@ -153,7 +158,7 @@ class AdapterStudent(Student[Taught]):
         else:
             settings = peft.LoraConfig(
                 task_type="SEQ_2_SEQ_LM" if self.blueprint.is_seq2seq else "CAUSAL_LM",
-                target_modules="all-linear",
+                target_modules=self._layers_to_adapt(model),
                 r=self.options.rank,
                 lora_alpha=self.options.alpha,
                 lora_dropout=self.options.dropout,
@@ -162,6 +167,13 @@ class AdapterStudent(Student[Taught]):
             adapted = peft.get_peft_model(model, settings)
         settings.base_model_name_or_path, settings.revision = self.location, self.base.commit
         return adapted
+
+    def _layers_to_adapt(self, model: Any) -> str | list[str]:
+        """Text never reaches a vision tower, and several processes wait for every gradient."""
+        if self.blueprint.is_seq2seq or model.config.get_text_config() is model.config:
+            return "all-linear"
+        of_text = set(linear_layers(model)) & set(model.get_decoder().modules())
+        return [name for name, module in model.named_modules() if module in of_text]
 
     def _save(self, model: Any, folder: Path, gathered: Any) -> None:
         # Not the frozen copy that DPO keeps as its reference.

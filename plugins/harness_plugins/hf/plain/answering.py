@@ -13,7 +13,7 @@ from harness_plugins.hf.packed.architectures import scales_positions_by_batch
 from harness_plugins.hf.plain import decoding, likelihood
 from harness_plugins.hf.plain.batches import Batcher, Job
 from harness_plugins.local.drafts import Draft
-from harness_plugins.local.scoring import Part
+from harness_plugins.local.scoring import Part, in_rows
 
 
 class PlainPath:
@@ -25,11 +25,11 @@ class PlainPath:
         self._context = context
 
     def write(self, drafts: Sequence[Draft]) -> Iterator[list[Draft]]:
-        jobs = [Job(draft, len(draft.prompt), draft.request.max_tokens) for draft in drafts]
+        jobs = [Job(draft, len(draft.prompt), draft.expected_tokens) for draft in drafts]
         return self._batcher(scoring=False).run(jobs, self._write)
 
     def score(self, parts: Sequence[Part]) -> Iterator[list[Part]]:
-        jobs = [Job(part, *map(len, part.piece)) for part in parts]
+        jobs = [Job(row, *map(len, row[0].piece)) for row in in_rows(parts)]
         return self._batcher(scoring=True).run(jobs, self._score)
 
     @torch.inference_mode()
@@ -44,9 +44,10 @@ class PlainPath:
         return drafts
 
     @torch.inference_mode()
-    def _score(self, parts: list[Part]) -> list[Part]:
+    def _score(self, rows: list[list[Part]]) -> list[Part]:
         started = time.perf_counter()
-        found = likelihood.likelihoods(self._model, [part.piece for part in parts])
+        found = likelihood.likelihoods(self._model, [[part.piece for part in row] for row in rows])
+        parts = [part for row in rows for part in row]
         share = (time.perf_counter() - started) / len(parts)
         for part, its_likelihood in zip(parts, found, strict=True):
             part.scoring.add(its_likelihood, share)

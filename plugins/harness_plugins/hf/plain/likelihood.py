@@ -10,22 +10,29 @@ import torch
 from harness_plugins.hf.logits import best_and_log_probabilities
 from harness_plugins.hf.padding import padded
 from harness_plugins.local.scoring import Likelihood
-from harness_plugins.local.tokens import Scored
+from harness_plugins.local.tokens import Ids, Scored
 
 
-def likelihoods(model: Any, rows: Sequence[Scored]) -> list[Likelihood]:
+def likelihoods(model: Any, rows: Sequence[Sequence[Scored]]) -> list[Likelihood]:
+    """One for each piece. The pieces of a row differ only in their last token."""
     predicting = _decoder_logits if model.config.is_encoder_decoder else _causal_logits
-    found = []
-    for row, logits in zip(rows, predicting(model, rows), strict=True):
-        wanted = torch.tensor(row.continuation, dtype=torch.long, device=logits.device)
-        each = torch.arange(len(wanted), device=logits.device)
-        best, log_probabilities = best_and_log_probabilities(logits, each, wanted)
-        found.append(Likelihood(math.fsum(log_probabilities), best == list(row.continuation)))
-    return found
+    predicted = predicting(model, [row[0] for row in rows])
+    return [
+        _likelihood(logits, piece.continuation)
+        for row, logits in zip(rows, predicted, strict=True)
+        for piece in row
+    ]
 
 
 def takes(model: Any, argument: str) -> bool:
     return argument in inspect.signature(model.forward).parameters
+
+
+def _likelihood(logits: torch.Tensor, continuation: Ids) -> Likelihood:
+    wanted = torch.tensor(continuation, dtype=torch.long, device=logits.device)
+    each = torch.arange(len(wanted), device=logits.device)
+    best, log_probabilities = best_and_log_probabilities(logits, each, wanted)
+    return Likelihood(math.fsum(log_probabilities), best == list(continuation))
 
 
 def _causal_logits(model: Any, rows: Sequence[Scored]) -> list[torch.Tensor]:
@@ -42,8 +49,15 @@ def _causal_logits(model: Any, rows: Sequence[Scored]) -> list[torch.Tensor]:
 
 
 def _decoder_logits(model: Any, rows: Sequence[Scored]) -> list[torch.Tensor]:
-    ids, mask = padded([row.context for row in rows], "right", model.device)
+    # The encoder reads a prompt once for all its labels.
+    places: dict[tuple[int, ...], int] = {}
+    of_row = [places.setdefault(tuple(row.context), len(places)) for row in rows]
+    ids, mask = padded(list(places), "right", model.device)
+    encoded = model.get_encoder()(input_ids=ids, attention_mask=mask)
+    encoded["last_hidden_state"] = encoded.last_hidden_state[of_row]
     start = model.generation_config.decoder_start_token_id
     written, _ = padded([[start, *row.continuation[:-1]] for row in rows], "right", model.device)
-    logits = model(input_ids=ids, attention_mask=mask, decoder_input_ids=written).logits
+    logits = model(
+        encoder_outputs=encoded, attention_mask=mask[of_row], decoder_input_ids=written
+    ).logits
     return [logits[index, : len(row.continuation)] for index, row in enumerate(rows)]
