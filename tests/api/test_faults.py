@@ -98,7 +98,7 @@ def test_a_stopped_run_asks_only_for_what_it_lacks(how, status):
         (error(403, None), 1, "status 403. Check that HARNESS_API_KEY holds a key that may use m"),
         (error(402, "Pay"), 1, "quota .* is spent"),
         (error(429, "Later", {"Retry-After": "86400"}), 1, "asks to wait 86400 s"),
-        (error(400, "Filtered"), 1, "status 400: Filtered"),
+        (error(400, "Odd"), 1, "Example '6': .* status 400: Odd"),
         (error(404, "No such model"), 1, "No such model. Check the model's name"),
         (error(400, "The maximum context length is 8"), 1, "model.context=N"),
         ((200, b"<html>Welcome</html>"), 1, "does not answer in JSON"),
