@@ -61,7 +61,9 @@ def _advice(
         yield "Check that --set stop=[…] ends a reply where its answer ends."
     if "shots" in settings:
         yield "Show the model what an answer looks like with --set shots=N."
-    if prompting == "plain" and "model.chat" in settings:
-        yield "If it is a chat model, use --set model.chat=true."
-    if prompting == "chat" and "model.chat" in settings:
-        yield "If it is a base model, use --set model.chat=false."
+    # A task that has a switch of its own does not heed the model's.
+    switch = next((name for name in ("chat", "instruct", "model.chat") if name in settings), None)
+    if switch and prompting == "plain":
+        yield f"If it is a chat model, use --set {switch}=true."
+    if switch and prompting == "chat":
+        yield f"If it is a base model, use --set {switch}=false."
