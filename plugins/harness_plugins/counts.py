@@ -3,6 +3,7 @@
 COUNTS = {
     "sampled": "examples whose replies can vary, since the temperature was not 0",
     "sent_as_chat": "examples whose plain prompt went through the server's chat template",
+    "unspelt": "examples with text that the classifier's tokenizer cannot spell",
     "too_long": "texts that were left out, since they do not fit the model's context",
     "read_in_pieces": "texts that were longer than the context, and read in pieces",
     "names_replaced": "speakers' names that were replaced in transcripts",
@@ -10,6 +11,7 @@ COUNTS = {
     "title_lines": "lines before a transcript's first speaker, which were left out",
     "stopped_by_the_budget": "searches that ended early, since their model calls were spent",
     "tries": "label words that were tried",
+    "unusable_words": "label words that were passed over, such as those a tokenizer cannot spell",
     "new_prompts": "prompts that the search wrote and tried",
     "repeated_prompt": "written prompts that had been tried before",
     "lost_placeholder": "written prompts that lacked a {column}",
