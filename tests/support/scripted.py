@@ -64,8 +64,7 @@ def write_task(answers=None, more=""):
     rows = "".join(f"r{number},{number},{answer}\n" for number, answer in enumerate(answers))
     Path("test.csv").write_text(f"id,number,answer\n{rows}")
     Path("task.toml").write_text(
-        'data = { test = "test.csv" }\nprompt = "Row {number}"\ntarget = "answer"\n'
-        + more
+        'data = { test = "test.csv" }\nprompt = "Row {number}"\ntarget = "answer"\n' + more
     )
     return "task.toml"
 
