@@ -188,7 +188,7 @@ def test_partial_runs_meet_only_on_the_same_examples_and_few_groups_get_no_stand
         scored(
             task,
             name,
-            {n: f"a{n - 1}" * (name == "a") for n in range(first, first + 4)},
+            {n: f"a{n - 1}" if name == "a" else "x" for n in range(first, first + 4)},
             partial=True,
         )
     together, alone = sorted(read_board().benchmarks.values(), key=lambda b: -len(b.entrants))

@@ -17,7 +17,7 @@ from harness.errors import UserError
 from harness.record import Call, Result, Run
 from harness.serial import storable, to_json
 from harness.statistics import GroupTotals
-from harness.store.credentials import may_hold_credentials, without_credentials
+from harness.store.secrets import without_secrets
 from harness.textfiles import replacing
 
 FORMAT = 1
@@ -65,7 +65,7 @@ def write(path: Path, run: Run, results: Sequence[Result]) -> None:
 
 
 def header_of(run: Run) -> str:
-    return to_json(without_credentials(run.model_dump(mode="json")))
+    return to_json(without_secrets(run.model_dump(mode="json")))
 
 
 def read_runs(paths: Iterable[Path]) -> tuple[dict[Path, Run], list[str]]:
@@ -93,9 +93,7 @@ def read_run(path: Path) -> Run:
     """Without any key or password that an earlier version stored in it."""
     header = read_header(path)
     with _as_damage(path):
-        if may_hold_credentials(header):
-            header = to_json(without_credentials(json.loads(header)))
-        return Run.model_validate_json(header)
+        return Run.model_validate(without_secrets(json.loads(header)))
 
 
 def read_header(path: Path) -> str:
@@ -212,5 +210,5 @@ def _opened(path: Path) -> Iterator[pq.ParquetFile]:
 def _as_damage(path: Path) -> Iterator[None]:
     try:
         yield
-    except (pa.ArrowException, OSError, KeyError, TypeError, ValueError) as error:
+    except (pa.ArrowException, OSError, AttributeError, KeyError, TypeError, ValueError) as error:
         raise DamagedError(f"{path} is damaged, or is not a run.") from error

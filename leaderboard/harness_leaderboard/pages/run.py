@@ -36,6 +36,7 @@ def show(board: Board) -> None:
             ". ",
             html.link("Its ranking", "ranking", benchmark=benchmark.id),
         ),
+        html.warning(run.advice) if run.advice else None,
         tag("h3", "To repeat it"),
         html.command("\n".join([*map(adapting, entrant.adaptations), repeating(run)])),
     )

@@ -48,7 +48,7 @@ class Finding:
         """What is wrong with the replies of either side."""
         sides = zip(self.match.names, (self.match.a, self.match.b), strict=True)
         return " ".join(
-            f"{name} is not ranked: its replies are {side.fault}."
+            f"{name} is not ranked: its replies are {side.fault}. {side.run.advice}".strip()
             for name, side in sides
             if side.fault
         )
