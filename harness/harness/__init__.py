@@ -16,6 +16,7 @@ from harness.catalogue import ModelEntry, absolute_source, read_catalogue
 from harness.comparison import Comparison, compare, corrected
 from harness.conformance import check_backend
 from harness.confusions import Confusion, confusion
+from harness.credentials import hidden
 from harness.datasets import DataSet
 from harness.disagreement import Disagreement, disagreements
 from harness.documents import read_documents, read_transcripts
@@ -205,6 +206,7 @@ __all__ = [
     "first_problem",
     "folded",
     "has_dotless_i",
+    "hidden",
     "hold_out",
     "holm",
     "hookimpl",

@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationError
 
 from harness.adaptation import Adaptation
+from harness.credentials import hidden
 from harness.errors import UserError, first_problem, unknown
 from harness.textfiles import read_toml
 
@@ -77,7 +78,9 @@ def variant_entry(
     parent = known.get(target) or next(same, None) or ModelEntry(name=source, source=source)
     parent_backend, _, its_target = parent.source.partition(":")
     if parent_backend != original:
-        raise UserError(f"{backend}: takes {original}: models, and {target} is {parent.source}.")
+        raise UserError(
+            f"{backend}: takes {original}: models, and {target} is {hidden(parent.source)}."
+        )
     changes = {
         "name": f"{backend}:{target}",
         "source": f"{backend}:{its_target}",

@@ -45,7 +45,7 @@ class Sitting:
         task = self.benchmark.task
         return digest(
             version("vernacular-harness"),
-            self.benchmark.id,
+            self.benchmark.premises,
             [example.id for example in self.examples],
             task.options.model_dump(mode="json"),
             self._training_data(),

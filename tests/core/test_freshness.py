@@ -148,3 +148,10 @@ def test_a_cache_that_cannot_be_written_is_one_line_before_the_model_is_asked(sc
     monkeypatch.setenv("HARNESS_CACHE", "task.toml/cache")
     with pytest.raises(UserError, match=r"^The cache task\.toml/cache cannot be written"):
         run()
+
+
+def test_a_study_does_not_skip_a_cell_whose_language_was_edited():
+    Path("study.toml").write_text('tasks = "task.toml"\nmodels = "scripted:right"')
+    for language in ("de", "fr"):
+        write_task(more=f'language = "{language}"')
+        assert harness.study("study.toml").runs[0].language == language

@@ -189,6 +189,12 @@ def test_outputs_made_elsewhere_are_read_and_counted_as_replies_are():
     assert (run.counts["unparsed"], run.counts["empty"]) == (1, 1)
 
 
+def test_a_spreadsheets_whole_numbers_are_labels():
+    task = write_task(STARS, ["1.0", "2", "3"])
+    assert score(task, [1, 2.0, "3,0"]).metrics["accuracy"].value == 1
+    assert score(task, [1, "02", "3.5"]).counts["unparsed"] == 2
+
+
 def test_a_column_as_a_labels_words_is_refused():
     with pytest.raises(UserError, match=r"'\{A\}' looks like a column"):
         score(write_task({"A": "{A}", "B": "{B}"}, "AB"), "AB")

@@ -27,11 +27,13 @@ class CutCheck:
             if not is_cut:
                 self._longest_read_whole = max(self._longest_read_whole, len(text))
         if is_cut:
-            raise UserError(
+            error = UserError(
                 f"{endpoint.url} read only {reported_tokens} tokens of a longer prompt. "
                 "Raise its context size (for Ollama, OLLAMA_CONTEXT_LENGTH), or have tasks "
                 "shorten their prompts with --set model.context=N."
             )
+            error.request = request
+            raise error
 
 
 def _padded(request: Generate) -> Generate:

@@ -6,8 +6,7 @@ from dataclasses import dataclass, field
 
 import httpx2
 
-from harness import UserError
-from harness.credentials import hidden
+from harness import UserError, hidden
 
 OPENAI = "https://api.openai.com/v1"
 OPENAI_KEY = "OPENAI_API_KEY"

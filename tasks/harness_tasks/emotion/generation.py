@@ -59,10 +59,6 @@ class AffectiveGeneration(TemplateTask):
     headline = "mean"
     columns = ("emotion", "topic")
     writes_to_the_budget = True
-    count_meanings: ClassVar[Mapping[str, str]] = {
-        "echoed": "texts that repeat the prompt, and score 0",
-        "only_named": "texts that only name the emotion, and score 0",
-    }
     count_names = ("echoed", "only_named")
 
     def __init__(self, options: GenerationOptions, split: str | None = None) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 
-from harness import UserError, folded
+from harness import UserError, folded, plain_number
 
 
 def labels_named(cells: Iterable[str], labels: Mapping[str, str], language: str) -> dict[str, str]:
@@ -30,5 +30,5 @@ def labels_named(cells: Iterable[str], labels: Mapping[str, str], language: str)
 
 
 def spelling(text: str, language: str) -> str:
-    """Equal for all ways to write one label."""
-    return folded(text, language)
+    """Equal for all ways to write one label, such as a spreadsheet's `1.0` for `1`."""
+    return plain_number(folded(text, language))

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -69,10 +70,13 @@ class LikeliestLabel(Method):
         """`probes` are prompts, each with its gold label if it has one."""
         asked = [(self._fitted(prompt, shots, toolkit), gold) for prompt, gold in probes]
         fitting = [(requests, gold) for requests, gold in asked if all(map(toolkit.fits, requests))]
-        if toolkit.ask and fitting:
-            replies = toolkit.ask([request for requests, _ in fitting for request in requests])
-            golds = [gold for _, gold in fitting]
-            self._bias = label_bias(golds, _log_probabilities(replies).reshape(len(golds), -1))
+        assert toolkit.ask
+        replies = toolkit.ask([request for requests, _ in fitting for request in requests])
+        scores = _log_probabilities(replies).reshape(len(fitting), len(self._bias))
+        # A content filter can withhold some.
+        is_known = ~np.isnan(scores).any(axis=1)
+        if golds := [gold for _, gold in compress(fitting, is_known)]:
+            self._bias = label_bias(golds, scores[is_known])
             self._counts = {"calibrated_on_placeholders": not any(golds)}
 
     def _requests(self, prompt: str, history: tuple[Exchange, ...]) -> Sequence[Request]:
@@ -84,8 +88,6 @@ class LikeliestLabel(Method):
 
     def _predict(self, requests: Sequence[Request], toolkit: Toolkit) -> Steps[Prediction[str]]:
         replies = yield requests
-        if _is_filtered(replies):
-            return Prediction("")
         scores = _log_probabilities(replies) - self._bias
         return likeliest(self._options.labels, scores.round(9), self._counts)
 
@@ -159,6 +161,7 @@ def likeliest(
     labels: Collection[str], log_probabilities: ArrayLike, counts: Mapping[str, int]
 ) -> Prediction[str]:
     scores = np.maximum(log_probabilities, LEAST_LOG_PROBABILITY)
+    assert not np.isnan(scores).any()
     shares = np.exp(scores - scores.max())
     probabilities = dict(zip(labels, (shares / shares.sum()).tolist(), strict=True))
     return Prediction(list(labels)[scores.argmax()], counts, {PROBABILITIES: probabilities})
@@ -166,9 +169,4 @@ def likeliest(
 
 def _log_probabilities(replies: Sequence[Reply]) -> Array:
     scores = np.array([reply.log_probability for reply in replies], dtype=float)
-    assert not np.isnan(scores).any()
     return scores.clip(min=LEAST_LOG_PROBABILITY)
-
-
-def _is_filtered(replies: Sequence[Reply]) -> bool:
-    return any("filtered" in reply.events for reply in replies)

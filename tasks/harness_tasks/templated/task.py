@@ -45,12 +45,6 @@ class TemplateTask(Task[dict[str, str], str | list[str], str]):
     group_column: ClassVar[str | None] = None
     training_split: ClassVar[str] = "train"
     version = 2
-    count_meanings: ClassVar[Mapping[str, str]] = {
-        "asked_again": "examples asked a second time, for the label alone",
-        "label_from_generated_text": "labels that the model wrote, since it gives no likelihoods",
-        "calibrated_on_placeholders": "labels calibrated roughly, for lack of training rows",
-        "without_shots": "examples without their shots, which a classifier cannot take",
-    }
 
     def __init__(self, options: Prompting, split: str | None = None) -> None:
         super().__init__(options, split)
