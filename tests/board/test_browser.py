@@ -13,6 +13,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 import harness
+from harness_leaderboard.queries.board import _benchmark_id
 from support import missing, plugin, refusal, tiny
 from support.board import HOSTILE, scored, served, write_task
 
@@ -141,7 +142,9 @@ def choose(page, label, option):
 
 def test_the_front_page_answers_and_leads_to_every_other(page, store):
     main = visit(page, store.url)
-    expect(main).to_contain_text("In German, it is too close to tell in all 2")
+    # A tiny model never ends an answer.
+    expect(main).to_contain_text("The runs settle nothing")
+    expect(main.locator(".sentence").nth(1)).to_contain_text("tiny-multi is not ranked")
     expect(main.locator(".sentence").nth(1)).to_contain_text(HOSTILE)
     expect(main).to_contain_text("--model tiny-multi --set max_tokens=4 --set shots=1")
     choose(page, "Language", "French")
@@ -192,7 +195,7 @@ def test_a_filter_goes_into_the_address_which_can_be_shared(page, store):
     with other.expect_download() as download:
         other.get_by_role("button", name="CSV").click()
     rows = Path(download.value.path()).read_text("utf-8-sig").splitlines()
-    assert (len(rows), rows[2].count(f"'{HOSTILE}")) == (4, 1)
+    assert (len(rows), rows[1].count(f"'{HOSTILE}")) == (4, 1)
 
 
 def test_published_figures_stand_apart(page, store):
@@ -205,8 +208,7 @@ def test_published_figures_stand_apart(page, store):
 
 def test_examples_are_marked_and_hostile_text_stays_text(page, store):
     def examples(a, b):
-        benchmark = "-".join(filter(None, [a.benchmark, *a.unranked, a.selection]))
-        return visit(page, store.url, "examples", benchmark=benchmark, a=a.id, b=b.id)
+        return visit(page, store.url, "examples", benchmark=_benchmark_id(a), a=a.id, b=b.id)
 
     expect(examples(*store.roles).locator(".legend")).to_contain_text("Cue Source Message")
     main = examples(*store.answers)
@@ -228,7 +230,7 @@ def test_a_new_run_appears_and_a_damaged_one_is_named(page, store, monkeypatch):
     with duckdb.connect("results/results.duckdb") as held:
         assert held.execute("FROM runs WHERE model = 'newcomer'").fetchall()
         page.reload()
-        expect(main).to_contain_text("newcomer has the best exact_match. Every other run is worse.")
+        expect(main).to_contain_text("newcomer has the best exact_match. Every other run with")
     expect(main.locator(".warning")).to_contain_text("cut.parquet is damaged")
     for name in ("cut", run.id):
         Path(f"results/runs/{name}.parquet").unlink()

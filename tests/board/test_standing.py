@@ -35,7 +35,7 @@ def test_a_run_with_faulty_replies_has_no_rank_and_still_meets_the_others(toys, 
     assert ranking_page._answer(ranked, places).endswith("other run with sound replies is worse.")
     helped, paired = findings(board, [*changes(board), *pairs(board, "de").matches])
     assert (helped.match.names, paired.match.names) == (("learnt", "mono"), ("mono", "multi"))
-    assert helped.caveat == paired.caveat == f"mono is not ranked: its replies are {words}."
+    assert all("mono is not ranked" in found.sentence for found in (helped, paired))
     assert "settle nothing" in pairs_page._answer([paired], "German", "")
 
 
@@ -46,6 +46,7 @@ def test_a_benchmark_has_the_language_and_headline_of_its_last_run(toys):
     board = read_board()
     [found] = findings(board, pairs(board, "de").matches)
     assert found.score == "exact_match"
+    assert "is better in the one comparison" in pairs_page._answer([found], "German", "")
 
 
 def test_a_replaced_run_keeps_its_ratings_and_so_does_its_copy_without_text(monkeypatch):

@@ -74,7 +74,6 @@ def _row(finding: Finding, reach: float, title: str, remark: str) -> Markup:
     text = [
         tag("div", title, kind="over") if title else None,
         tag("p", finding.sentence, kind="sentence"),
-        html.warning(finding.caveat) if finding.caveat else None,
         html.note(figures, remark),
         html.note(links),
     ]

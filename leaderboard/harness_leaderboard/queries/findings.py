@@ -43,16 +43,6 @@ class Finding:
     def sentence(self) -> str:
         return self.comparison.summary(self.match.names)
 
-    @property
-    def caveat(self) -> str:
-        """What is wrong with the replies of either side."""
-        sides = zip(self.match.names, (self.match.a, self.match.b), strict=True)
-        return " ".join(
-            f"{name} is not ranked: its replies are {side.fault}. {side.run.advice}".strip()
-            for name, side in sides
-            if side.fault
-        )
-
 
 def page_count(items: Sequence[object]) -> int:
     return max(1, math.ceil(len(items) / PAGE_SIZE))
