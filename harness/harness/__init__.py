@@ -73,10 +73,12 @@ from harness.task import AnyTask, Handles, Steps, Task, Toolkit
 from harness.teaching import Lesson, examples_digest, hold_out, lessons
 from harness.textfiles import (
     files_by_stem,
+    read_cached,
     read_json,
     read_json_lines,
     read_text,
     read_toml,
+    write_cached,
     write_new,
     write_note,
 )
@@ -232,6 +234,7 @@ __all__ = [
     "questions_of",
     "rater_named",
     "ratio",
+    "read_cached",
     "read_catalogue",
     "read_documents",
     "read_json",
@@ -253,6 +256,7 @@ __all__ = [
     "user_path",
     "word_starts",
     "words",
+    "write_cached",
     "write_new",
     "write_note",
 ]

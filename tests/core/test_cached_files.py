@@ -2,8 +2,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import UserError
-from harness.textfiles import read_cached, write_cached
+from harness import UserError, read_cached, write_cached
+from harness_plugins.local import files
 
 NOTE = Path("cache/values/key")
 
@@ -27,3 +27,12 @@ def test_a_cache_that_cannot_be_written_is_one_line():
         UserError, match=r"^Cannot write to the cache in cache/values.*HARNESS_CACHE"
     ):
         write_cached(NOTE, 1)
+
+
+def test_a_model_file_is_read_again_if_its_kept_digest_is_emptied(monkeypatch):
+    monkeypatch.setattr(files, "WORTH_REMEMBERING_BYTES", 0)
+    Path("weights").write_text("1")
+    first = files.file_digest(Path("weights"))
+    [note] = Path("cache/digests-v2").iterdir()
+    note.write_text("")
+    assert files.file_digest(Path("weights")) == read_cached(note) == first

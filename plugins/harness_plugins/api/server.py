@@ -1,13 +1,12 @@
 """What is known about the server at an address. It is remembered, so a cached run need not ask."""
 
-import json
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
 from pydantic import BaseModel
 
-from harness import Json, UserError, cache_folder, digest, write_note
+from harness import Json, UserError, cache_folder, digest, read_cached, write_cached
 from harness_plugins.api.client import Client
 from harness_plugins.api.faults import RefusedError
 from harness_plugins.api.software import OPENAI, Software, llama_server, other_server
@@ -35,8 +34,8 @@ class Server:
         self._path = cache_folder() / "servers-v2" / digest(endpoint.url, endpoint.model, revision)
         self._note = _Note(software=OPENAI if endpoint.is_openai else Software())
         self._is_noted = False
-        with suppress(OSError, ValueError):  # What is missing or damaged is asked again.
-            self._note = _Note.model_validate(json.loads(self._path.read_bytes()))
+        with suppress(ValueError):  # What is missing or damaged is asked again.
+            self._note = _Note.model_validate(read_cached(self._path))
             self._is_noted = True
         self._is_settled = endpoint.is_openai or (self._is_vouched_for and self._is_noted)
         if not self._is_noted:
@@ -106,5 +105,5 @@ class Server:
         return None
 
     def _save(self) -> None:
-        with suppress(OSError):  # The reply cache tells the user of a folder that is read-only.
-            write_note(self._path, json.dumps(self._note.model_dump(mode="json")))
+        with suppress(UserError):  # The reply cache tells the user of a folder that is read-only.
+            write_cached(self._path, self._note.model_dump(mode="json"))

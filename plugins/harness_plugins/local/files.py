@@ -9,7 +9,7 @@ from pathlib import Path
 
 from huggingface_hub import constants, errors
 
-from harness import UserError, cache_folder, digest, write_note
+from harness import UserError, cache_folder, digest, read_cached, write_cached
 from harness_plugins.local.memory import GB
 
 WORTH_REMEMBERING_BYTES = 50_000_000
@@ -73,11 +73,11 @@ def file_digest(path: Path) -> str:
     key = digest(
         str(path.resolve()), state.st_ino, state.st_size, state.st_mtime_ns, state.st_ctime_ns
     )
-    note = cache_folder() / "digests-v1" / key
-    if note.exists():
-        return note.read_text("ascii")
+    note = cache_folder() / "digests-v2" / key
+    if kept := read_cached(note):
+        return str(kept)
     with path.open("rb") as file:
         result = hashlib.file_digest(file, "sha256").hexdigest()
     if state.st_size > WORTH_REMEMBERING_BYTES:
-        write_note(note, result)
+        write_cached(note, result)
     return result

@@ -1,8 +1,6 @@
 """BERTScore: each token is matched with the most similar token of the other text."""
 
-import json
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from functools import cached_property
 from importlib import metadata
 from typing import TYPE_CHECKING, TypeAlias
@@ -25,7 +23,8 @@ from harness import (
     mean_of,
     progress,
     ratio,
-    write_note,
+    read_cached,
+    write_cached,
 )
 from harness_plugins.hf.spelling import READS_MOST_SCRIPTS
 
@@ -95,11 +94,11 @@ class BertScore(SimilarityMetric):
         """Scores are kept and not vectors, which take a thousand times the room of their text."""
         method = [compute.__name__, self.version, self.options.layer, self.identity()]
         method += map(metadata.version, self.libraries)
-        note = cache_folder() / "bertscore-v1" / digest(method, [list(row) for row in texts])
-        with suppress(FileNotFoundError, json.JSONDecodeError):
-            return np.array(json.loads(note.read_bytes()))
+        note = cache_folder() / "bertscore-v2" / digest(method, [list(row) for row in texts])
+        if (kept := read_cached(note)) is not None:
+            return np.array(kept)
         scores = compute(texts)
-        write_note(note, json.dumps(scores.tolist()))
+        write_cached(note, scores.tolist())
         return scores
 
     @cached_property
