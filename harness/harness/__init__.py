@@ -26,6 +26,7 @@ from harness.evaluation import run, run_all, score
 from harness.examples import EDITED, PROBABILITIES, AnyExample, Example, Prediction, unedited
 from harness.exchange import export_run, export_runs
 from harness.explanation import Explanation, Piece
+from harness.failures import FAILURES
 from harness.folders import cache_folder, user_path
 from harness.hooks import Entry, hookimpl
 from harness.importing import Imported, import_runs
@@ -63,6 +64,7 @@ from harness.requests import (
 )
 from harness.respondent import Respondent
 from harness.serial import Json, digest
+from harness.spreadsheets import as_csv
 from harness.statistics import Difference, GroupTotals, Score, contrast, estimate, holm
 from harness.store import Store
 from harness.store.ratings import Rating, rater_named, read_ratings, save_ratings
@@ -102,6 +104,7 @@ __all__ = [
     "DOES_NOT_APPLY",
     "EDITED",
     "ENTAILMENT",
+    "FAILURES",
     "OPERATIONAL",
     "PROBABILITIES",
     "REASONING_END",
@@ -187,6 +190,7 @@ __all__ = [
     "adapt",
     "after_reasoning",
     "answer_and_rest",
+    "as_csv",
     "ask",
     "cache_folder",
     "check_backend",

@@ -25,6 +25,7 @@ from harness.run_ids import ID_LENGTH, run_id
 from harness.serial import Json, digest, digest_all
 from harness.sources import sources_digest
 from harness.statistics import INTERVAL_METHOD, GroupTotals, Score, estimate
+from harness.store.places import spans_of
 from harness.task import AnyTask, dump
 
 COUNTS_OF_EVERY_RUN = ("truncated", "empty", "unparsed")
@@ -135,6 +136,7 @@ class Benchmark:
             selection=digest([e.id for e in examples])[:8]
             if len(examples) < len(self.examples)
             else "",
+            spans=spans_of([e.id for e in examples], [e.id for e in self.examples]),
             data_settings=task.data_settings(),
             interval_method=INTERVAL_METHOD,
             prompting=attempt.prompting,

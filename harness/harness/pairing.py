@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from harness.errors import UserError
+from harness.measures import metric_measures
 from harness.metric import Measure
-from harness.opening import find_metric
 from harness.record import Run
 from harness.statistics import GroupTotals
 from harness.store import Store
@@ -44,17 +44,7 @@ def pair(a: Run, b: Run, *, shared: bool) -> Paired:
 
 def stored_measures(run: Run) -> dict[str, dict[str, Measure]]:
     """By metric, and then by the name that the run has for each."""
-    measures = {}
-    for metric, scoring in run.scoring.items():
-        metric_class = find_metric(metric)
-        oldest = metric_class.oldest_readable_version or metric_class.version
-        if not oldest <= scoring["version"] <= metric_class.version:
-            raise UserError(f"The metric {metric} has changed since these runs. Run them again.")
-        measures[metric] = {
-            f"{metric}.{name}" if f"{metric}.{name}" in run.metrics else name: measure
-            for name, measure in metric_class.stored_measures(scoring).items()
-        }
-    return measures
+    return {metric: metric_measures(run, metric) for metric in run.scoring}
 
 
 def measures_of(run: Run) -> Mapping[str, Measure]:
@@ -72,6 +62,9 @@ def _narrowed(tallies: Tallies, ids: set[str]) -> Tallies:
 
 
 def _check_same_benchmark(a: Run, b: Run) -> None:
+    # A copy without text has stand-ins for the paths and addresses in its scoring.
+    if a.benchmark == b.benchmark and a.scoring.keys() == b.scoring.keys():
+        return
     for field in ("task", "task_version", "split", "data", "scoring"):
         if (in_a := getattr(a, field)) != (in_b := getattr(b, field)):
             detail = "" if field in ("data", "scoring") else f" ({in_a} and {in_b})"

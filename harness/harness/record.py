@@ -105,6 +105,8 @@ class Run(BaseModel):
     """A digest of all that is known to decide a run before it starts, so a study can skip it."""
     selection: str = ""
     """A digest of the examples' ids, if they are not all of the split's."""
+    spans: tuple[tuple[int, int], ...] = ()
+    """Where such examples are in the split: the start and the end of each stretch of them."""
     data_settings: dict[str, Json] = {}
     """Those of `settings` that chose the data, such as a corpus."""
     has_text: bool = True

@@ -12,7 +12,7 @@ from harness.store.files import FORMAT
 
 ID_LENGTH = 12
 CIRCUMSTANCES = (
-    "created", "invocation", "libraries", "premises", "interval_method",
+    "created", "invocation", "libraries", "premises", "spans", "interval_method",
     "model_seconds", "prompt_tokens", "reply_tokens",
 )  # fmt: skip
 """The fields of a run that say how it came about. Its id covers all others."""

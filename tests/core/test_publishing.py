@@ -108,8 +108,20 @@ def test_they_compare_with_each_other_and_with_whole_runs(task, monkeypatch):
     for whole in (few, some, poor, good):
         harness.import_runs(f"results/runs/{whole.id}.parquet")
         assert harness.show(whole.id)[0].id in IDS
-        if whole is poor:
-            assert compared() == expected
+        assert compared() == expected
+
+
+def test_a_part_compares_though_no_store_has_a_complete_run(task, monkeypatch):
+    few = harness.run(task, "knows:7", limit=10)
+    # As if a metric had been given a model's folder.
+    scoring = {name: some | {"model": "/home/anna/m"} for name, some in few.scoring.items()}
+    changed(few, scoring=scoring)
+    harness.export_runs("bare", text=False)
+    monkeypatch.setenv("HARNESS_RESULTS", "theirs")
+    harness.import_runs("bare")
+    changed(scored(task, "x", {IDS[n]: f"a{n}" for n in (3, 9, 22)}, partial=True), scoring=scoring)
+    found = harness.compare("knows:7", "x", shared=True)
+    assert (found.a.examples, found.headline.difference) == (2, -0.5)
 
 
 def test_they_compare_with_reference_runs_that_have_real_ids(task, monkeypatch):

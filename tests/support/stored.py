@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pyarrow.parquet as pq
 
+import harness
+
 
 def rewritten(path, change, to=None):
     table = pq.read_table(path)
@@ -15,8 +17,8 @@ def rewritten(path, change, to=None):
 
 def changed(run, **change):
     """Changes a stored run. With another `id`, it makes a second one and returns that id."""
-    id = change.get("id", run.id)
-    rewritten(f"results/runs/{run.id}.parquet", change, f"results/runs/{id}.parquet")
+    id, folder = change.get("id", run.id), harness.Store().folder / "runs"
+    rewritten(folder / f"{run.id}.parquet", change, folder / f"{id}.parquet")
     return id
 
 

@@ -10,6 +10,16 @@ from harness.record import Run
 PREFIX = "example #"
 
 
+def spans_of(ids: Sequence[str], split: Sequence[str]) -> tuple[tuple[int, int], ...]:
+    """For `Run.spans`, which is empty where a run has the whole split."""
+    place_of = {id: place for place, id in enumerate(split)}
+    spans: list[tuple[int, int]] = []
+    for place in (place_of[id] for id in ids if len(ids) < len(split)):
+        start = spans.pop()[0] if spans and spans[-1][1] == place else place
+        spans.append((start, place + 1))
+    return tuple(spans)
+
+
 def is_numbered(ids: Sequence[str]) -> bool:
     return all(id.startswith(PREFIX) for id in ids)
 
@@ -39,7 +49,11 @@ def numbered(run: Run, runs: Sequence[Run], ids_of: Callable[[Run], list[str]]) 
 
 
 def _places(run: Run) -> Sequence[int]:
-    return range(run.examples) if _is_complete(run) else ()
+    """Empty for a part of a split that an earlier version stored."""
+    spans = [(0, run.examples)] if _is_complete(run) else run.spans
+    if sum(len(range(*span)) for span in spans) != run.examples:
+        return ()
+    return [place for span in spans for place in range(*span)]
 
 
 def _is_complete(run: Run) -> bool:

@@ -6,8 +6,8 @@ from functools import cached_property
 from pathlib import PurePath
 
 import harness
-from harness import ModelEntry, Run, UserError, unknown
-from harness_leaderboard.queries.entrants import FAULTS, Entrant, brief, varying
+from harness import FAILURES, ModelEntry, Run, UserError, unknown
+from harness_leaderboard.queries.entrants import Entrant, brief, varying
 
 
 @dataclass
@@ -114,7 +114,8 @@ def _benchmark_id(run: Run) -> str:
 
 
 def _kept_apart(run: Run) -> list[str]:
-    return [reason for reason in run.unranked if reason not in FAULTS]
+    """A run that is unranked for its replies still meets the ranked ones."""
+    return [reason for reason in run.unranked if reason not in FAILURES]
 
 
 def _name(run: Run) -> str:

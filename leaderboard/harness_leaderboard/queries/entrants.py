@@ -5,12 +5,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from harness import OPERATIONAL, Adaptation, Json, ModelEntry, Run
+from harness import FAILURES, OPERATIONAL, Adaptation, Json, ModelEntry, Run
 
 QUANTIZATION, PICK = "quantisation", "system.pick"
 LONGEST_VALUE = 40
-# Reasons for having no rank that lie in the replies. Such a run still meets the ranked ones.
-FAULTS = {"cut_off": "cut off", "unparsed": "unparsed", "empty": "empty", "filtered": "filtered"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,7 +84,7 @@ class Entrant:
     @property
     def fault(self) -> str:
         """Such as `mostly cut off`, or nothing."""
-        faults = [FAULTS[reason] for reason in self.run.unranked if reason in FAULTS]
+        faults = [reason.replace("_", " ") for reason in self.run.unranked if reason in FAILURES]
         return f"mostly {' or '.join(faults)}" if faults else ""
 
     @property

@@ -75,6 +75,8 @@ class SearchRecipe(Recipe):
     options: SearchOptions
     seed_option = "search_seed"
     round_names: ClassVar[tuple[str, str]] = ("round", "rounds")
+    may_quote_data: ClassVar[bool] = True
+    """False if no word of the examples can get into its candidates, which can then be published."""
 
     def __init__(self, job: Job, options: SearchOptions) -> None:
         super().__init__(job, options)
@@ -251,6 +253,7 @@ class SearchRecipe(Recipe):
         rise = sum(self.upwards(name) * found.difference for name, found in gain.items())
         is_better = (round(rise, 12), start.prompt_tokens - best.prompt_tokens) > (0, 0)
         return Search(
+            may_quote_data=self.may_quote_data,
             objectives=tuple(self.objectives),
             search_examples=len(self.searched),
             held_out_examples=len(self.held_out),

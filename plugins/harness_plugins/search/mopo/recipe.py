@@ -31,6 +31,7 @@ class Mopo(SearchRecipe):
     lever = "prompt"
     libraries = ("pymoo",)
     round_names = ("generation", "generations")
+    may_quote_data = False
 
     def __init__(self, job: Job, options: MopoOptions) -> None:
         super().__init__(job, options)
