@@ -1,7 +1,6 @@
 """What the built-in backends and recipes count, in the words printed beside each number."""
 
 COUNTS = {
-    "unusable_words": "label words that were not tried, as where the tokenizer cannot spell them",
     "sampled": "examples whose replies can vary, since the temperature was not 0",
     "sent_as_chat": "examples whose plain prompt went through the server's chat template",
     "unspelt": "examples with text that the classifier's tokenizer cannot spell",
