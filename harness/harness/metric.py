@@ -31,6 +31,14 @@ class Measure:
     """None if neither direction is better, as with a length. It then gets no verdict."""
     per: str | None = None
     """A tally that is this measure's unit. Runs in which it differs are not compared on it."""
+    step: Callable[[Totals], Array] | None = None
+    """How far one other answer could move a bounded score, if some examples weigh far more.
+
+    Those of a rare label do in macro F1. Where they all went alike the data show no spread, so
+    the interval adds this.
+    """
+    may_be_share: bool = False
+    """For a score whose range nobody declared: it is a share if every group's looks like one."""
 
 
 class PartlyTallied(NamedTuple):

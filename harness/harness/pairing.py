@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from harness.duplicates import common_groups
 from harness.errors import UserError
 from harness.measures import metric_measures
 from harness.metric import Measure
@@ -18,6 +19,7 @@ from harness.store.files import Tallies
 class Paired:
     ids: list[str]
     groups: list[str]
+    """Examples that either run has in one group are in one group."""
     tallies: dict[str, tuple[GroupTotals, GroupTotals]]
     """By metric, with a row for each example and the same columns on both sides."""
 
@@ -39,7 +41,9 @@ def pair(a: Run, b: Run, *, shared: bool) -> Paired:
         left, right = of_a.by_metric[metric], of_b.by_metric[metric]
         names = sorted({*left.names, *right.names})
         tallies[metric] = (left.with_columns(names), right.with_columns(names))
-    return Paired(of_a.ids, of_a.groups, tallies)
+    # The names order the groups for the swap test, so they must not depend on which run is A.
+    named_first = sorted([(not a.has_text, of_a.groups), (not b.has_text, of_b.groups)])
+    return Paired(of_a.ids, common_groups(*(groups for _, groups in named_first)), tallies)
 
 
 def stored_measures(run: Run) -> dict[str, dict[str, Measure]]:

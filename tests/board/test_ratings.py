@@ -146,3 +146,14 @@ def test_a_newer_format_is_named_and_left_alone(runs):
         rate("a", runs[0], [2], turns="no")
     board = read_board()
     assert (ratings(board), len(board.problems)) == ({}, 1)
+
+
+def test_the_best_of_several_is_corrected_for_every_pair(runs):
+    third = harness.run("dialogue_fr", "always:bof")
+    for run, answer in zip([*runs, third], ["yes", "no", "no"], strict=True):
+        rate("Ann", run, range(1, 8), turns=answer)
+    board = read_board()
+    [found] = ratings(board).values()
+    best, *others = found.scores(board)
+    assert 0.5 < best.score.low < best.score.high == 1
+    assert [row.against_best.p for row in others] == [3 / 2**6] * 2

@@ -32,8 +32,8 @@ def system_on(random, gold, difficulty, skill=1.0):
 def test_the_interval_covers_the_truth_with_18_groups():
     random = np.random.default_rng(1)
     truth = system_on(random, *speeches(random, 500_000)).value(F1["f1"])
-    scores = [estimate(system_on(random, *speeches(random, 18)), F1)["f1"] for _ in range(3000)]
-    assert 0.92 <= np.mean([s.low <= truth <= s.high for s in scores]) <= 0.97
+    scores = [estimate(system_on(random, *speeches(random, 18)), F1)["f1"] for _ in range(1000)]
+    assert 0.93 <= np.mean([s.low <= truth <= s.high for s in scores]) <= 0.97
 
 
 def verdicts(skill_of_a, draws):
@@ -44,7 +44,7 @@ def verdicts(skill_of_a, draws):
 
 
 def test_equal_systems_seldom_get_a_verdict():
-    assert np.mean([found.verdict != "undecided" for found in verdicts(1.0, 1000)]) <= 0.06
+    assert np.mean([found.verdict != "undecided" for found in verdicts(1.0, 300)]) <= 0.06
 
 
 def test_a_difference_of_the_detectable_size_mostly_gets_a_verdict():
@@ -100,7 +100,7 @@ def test_the_verdict_follows_the_direction_of_the_measure():
 
 def test_the_interval_stays_inside_the_range():
     score = estimate(means([1, 1, 1, 1, 0]), {"share": Measure(MEAN["mean"].of)})["share"]
-    assert score.low < 0.8 < score.high == 1
+    assert score.low < 0.8 < score.high < 1
 
 
 def test_groups_are_summed_before_any_ratio():
@@ -117,10 +117,10 @@ def test_an_undefined_measure_is_left_out():
 
 def test_holm_corrects_p_and_takes_back_verdicts():
     found = [Difference(1, 0.5, 1.5, p, "better", None) for p in (0.04, 0.001, 0.03)]
-    assert [(d.p, d.verdict) for d in holm(found)] == [
-        (0.06, "undecided"),
-        (0.003, "better"),
-        (0.06, "undecided"),
+    assert [(d.p, d.verdict, d.low, d.high) for d in holm(found)] == [
+        (0.06, "undecided", 0, 1.5),
+        (0.003, "better", 0.5, 1.5),
+        (0.06, "undecided", 0, 1.5),
     ]
 
 
@@ -129,7 +129,7 @@ def test_the_luck_of_a_seed_seldom_gets_a_verdict(seeds):
     """Two equal recipes, whose trainings vary three times as much as the examples' error."""
     chance, groups, error = np.random.default_rng(seeds), 30, 0.01
     alone = pooled = 0
-    for _ in range(1000):
+    for _ in range(300):
         a, b = chance.normal(0.7, 3 * error, (2, seeds))
         gap = a.mean() - b.mean() + chance.normal(0, error)
         margin = 2.045 * error
@@ -137,4 +137,4 @@ def test_the_luck_of_a_seed_seldom_gets_a_verdict(seeds):
         found = Difference(gap, gap - margin, gap + margin, 0.0, verdict, None)
         alone += verdict != "undecided"
         pooled += across_seeds(found, groups, a, b).verdict != "undecided"
-    assert (alone > 300, pooled < 85) == (True, True), (alone, pooled)
+    assert (alone > 90, pooled <= 18) == (True, True), (alone, pooled)

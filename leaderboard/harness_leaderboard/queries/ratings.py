@@ -1,9 +1,10 @@
 """What raters made of each run, and how far they agree."""
 
-from collections import defaultdict
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations
+from math import comb
 from statistics import fmean
 from typing import NamedTuple
 
@@ -16,6 +17,7 @@ from harness_leaderboard.queries.entrants import Entrant
 
 FEW = 6
 MEASURES = {"rating": mean_of("worth")}
+NOT_SHOWN = Difference(0, None, None, 1.0, "undecided", None)
 
 
 class Answer(NamedTuple):
@@ -48,6 +50,8 @@ class Agreement(NamedTuple):
 class Ratings:
     benchmark: Benchmark
     answers: list[Answer]
+    groups: Mapping[str, str]
+    """By example."""
 
     def scores(self, board: Board) -> list[Rated]:
         """In each category the best first."""
@@ -55,11 +59,13 @@ class Ratings:
         for answer in self.answers:
             if answer.worth is not None:
                 answers[answer.category][answer.rating.run].append(answer)
-        rated = [
-            row for name in self._categories() for row in _category(board, name, answers[name])
-        ]
-        corrected = harness.holm([row.against_best for row in rated if row.against_best])[::-1]
-        return [row._replace(against_best=row.against_best and corrected.pop()) for row in rated]
+        return _corrected(
+            [
+                row
+                for name in self._categories()
+                for row in _category(board, name, answers[name], self.groups)
+            ]
+        )
 
     def agreement(self) -> list[Agreement]:
         units: dict[str, dict[object, list[Answer]]] = defaultdict(lambda: defaultdict(list))
@@ -81,19 +87,19 @@ class Ratings:
 
 def ratings(board: Board) -> dict[str, Ratings]:
     """By benchmark, for those that have any."""
+    of_benchmark: dict[str, list[Rating]] = defaultdict(list)
     try:
-        stored = [rating for rating in harness.read_ratings() if rating.run in board.runs]
+        for rating in harness.read_ratings():
+            if rating.run in board.runs:
+                of_benchmark[board.runs[rating.run][0].id].append(rating)
+        return {
+            id: Ratings(benchmark, _answers(benchmark, stored), _groups(board, stored))
+            for id, benchmark in board.benchmarks.items()
+            if (stored := of_benchmark.get(id))
+        }
     except UserError as error:
         board.problems.append(str(error))
         return {}
-    of_benchmark: dict[str, list[Rating]] = defaultdict(list)
-    for rating in stored:
-        of_benchmark[board.runs[rating.run][0].id].append(rating)
-    return {
-        id: Ratings(benchmark, _answers(benchmark, of_benchmark[id]))
-        for id, benchmark in board.benchmarks.items()
-        if id in of_benchmark
-    }
 
 
 def krippendorffs_alpha(units: Sequence[Sequence[float]]) -> float | None:
@@ -121,7 +127,25 @@ def _answers(benchmark: Benchmark, stored: Sequence[Rating]) -> list[Answer]:
     ]
 
 
-def _category(board: Board, category: str, of_run: dict[str, list[Answer]]) -> list[Rated]:
+def _groups(board: Board, stored: Sequence[Rating]) -> dict[str, str]:
+    """Those of the rated run that has the fewest."""
+    runs = (board.runs[id][1].run for id in sorted({rating.run for rating in stored}))
+    tallies = harness.Store().tallies(min(runs, key=lambda run: run.groups))
+    return dict(zip(tallies.ids, tallies.groups, strict=True))
+
+
+def _corrected(rated: Sequence[Rated]) -> list[Rated]:
+    """Any run could have come out best, so the pairs that are not shown count as tests too."""
+    shown = [row.against_best for row in rated if row.against_best]
+    tested = Counter(row.category for row in rated if row.against_best)
+    unshown = sum(comb(others, 2) for others in tested.values())
+    in_turn = iter(harness.holm([*shown, *[NOT_SHOWN] * unshown]))
+    return [row._replace(against_best=row.against_best and next(in_turn)) for row in rated]
+
+
+def _category(
+    board: Board, category: str, of_run: dict[str, list[Answer]], groups: Mapping[str, str]
+) -> list[Rated]:
     """An example counts once, however many raters it had."""
     worths: dict[str, dict[str, float]] = {}
     for run, answers in of_run.items():
@@ -131,12 +155,17 @@ def _category(board: Board, category: str, of_run: dict[str, list[Answer]]) -> l
         worths[run] = {example: fmean(values) for example, values in of_example.items()}
     # A run with hardly any ratings is not the one to test all others against.
     order = sorted(worths, key=lambda run: (len(worths[run]) < FEW, -fmean(worths[run].values())))
+
+    def totals(own: dict[str, float], examples: Sequence[str]) -> GroupTotals:
+        each = GroupTotals(["worth", "examples"], np.array([[own[id], 1] for id in examples]))
+        return each.summed_by([groups.get(id, id) for id in examples])
+
     rated = []
     for run in order:
         own, best = worths[run], worths[order[0]]
         shared = [example for example in own if example in best] if run != order[0] else []
-        against = shared and harness.contrast(_totals(own, shared), _totals(best, shared), MEASURES)
-        score = harness.estimate(_totals(own, list(own)), MEASURES)["rating"]
+        against = shared and harness.contrast(totals(own, shared), totals(best, shared), MEASURES)
+        score = harness.estimate(totals(own, list(own)), MEASURES)["rating"]
         raters = len({answer.rating.rater for answer in of_run[run]})
         entrant = board.runs[run][1]
         rated.append(
@@ -145,7 +174,3 @@ def _category(board: Board, category: str, of_run: dict[str, list[Answer]]) -> l
             )
         )
     return rated
-
-
-def _totals(worths: dict[str, float], examples: Sequence[str]) -> GroupTotals:
-    return GroupTotals(["worth", "examples"], np.array([[worths[id], 1] for id in examples]))

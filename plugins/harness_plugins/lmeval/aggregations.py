@@ -16,6 +16,7 @@ class Aggregation(NamedTuple):
     value: Callable[[Column], Array]
     lowest: float = -math.inf
     highest: float = math.inf
+    step: Callable[[Column], Array] | None = None
 
 
 def _one(item: Any) -> dict[str, float]:
@@ -57,6 +58,16 @@ def _f1(column: Column) -> Array:
     return ratio(2 * column("hit"), 2 * column("hit") + column("miss") + column("alarm"))
 
 
+def _f1_step(column: Column) -> Array:
+    return 1 / (column("hit") + (column("miss") + column("alarm")) / 2 + 1)
+
+
+def _matthews_step(column: Column) -> Array:
+    """The rarer class decides it, as the positive one decides F1, and its range is twice F1's."""
+    rarer = np.minimum(column("hit"), column("rejection"))
+    return 2 / (rarer + (column("miss") + column("alarm")) / 2 + 1)
+
+
 def _matthews(column: Column) -> Array:
     hit, miss, alarm, rejection = map(column, ("hit", "miss", "alarm", "rejection"))
     margins = (hit + miss) * (hit + alarm) * (rejection + miss) * (rejection + alarm)
@@ -70,7 +81,7 @@ SPLITTABLE = {
     "perplexity": Aggregation(_one, _perplexity, 1),
     "weighted_perplexity": Aggregation(_weighted, _perplexity, 1),
     "bits_per_byte": Aggregation(_weighted, lambda column: -_mean(column) / math.log(2), 0),
-    "f1": Aggregation(_confusion, _f1, 0, 1),
-    "matthews_corrcoef": Aggregation(_confusion, _matthews, -1, 1),
+    "f1": Aggregation(_confusion, _f1, 0, 1, _f1_step),
+    "matthews_corrcoef": Aggregation(_confusion, _matthews, -1, 1, _matthews_step),
     "brier_score": Aggregation(_squared_error, _mean, 0, 2),
 }

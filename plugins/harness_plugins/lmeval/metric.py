@@ -25,7 +25,7 @@ from harness import (
     Totals,
     digest,
 )
-from harness_plugins.lmeval.aggregations import SPLITTABLE
+from harness_plugins.lmeval.aggregations import SPLITTABLE, Column
 
 NO_FILTER = "none"
 # What lm-eval takes where a task names no aggregation. For all others it is the mean.
@@ -155,12 +155,21 @@ def _split(
 
 
 def _measure(name: str, described: Described) -> Measure:
-    _, value_of, lowest, highest = SPLITTABLE[described.aggregation]
+    _, value_of, lowest, highest, step_of = SPLITTABLE[described.aggregation]
+
+    def columns(totals: Totals) -> Column:
+        return lambda column: totals[f"{name}:{column}"]
 
     def of(totals: Totals) -> Array:
-        value = value_of(lambda column: totals[f"{name}:{column}"])
-        return np.where(totals[f"{name}:weight"] > 0, value, np.nan)
+        return np.where(totals[f"{name}:weight"] > 0, value_of(columns(totals)), np.nan)
 
     if described.is_share:
         lowest, highest = 0, 1
-    return Measure(of, lowest, highest, described.higher_is_better)
+    return Measure(
+        of,
+        lowest,
+        highest,
+        described.higher_is_better,
+        step=(lambda totals: step_of(columns(totals))) if step_of else None,
+        may_be_share=math.isinf(lowest),
+    )

@@ -21,7 +21,7 @@ class Classification(Metric):
     def measures(self) -> dict[str, Measure]:
         return {
             "accuracy": mean_of("right"),
-            "macro_f1": Measure(_macro_f1),
+            "macro_f1": Measure(_macro_f1, step=_macro_step),
             "weighted_f1": Measure(_weighted_f1),
         }
 
@@ -38,8 +38,17 @@ def _tally(gold: str, predicted: str) -> dict[str, float]:
 
 def _macro_f1(totals: Totals) -> Array:
     """Over the labels that occur in gold or prediction."""
-    f1, _, occurs = _by_label(totals)
-    return ratio(f1.sum(axis=0), occurs.sum(axis=0))
+    f1, _, size = _by_label(totals)
+    return ratio(f1.sum(axis=0), np.sign(size).sum(axis=0))
+
+
+def _macro_step(totals: Totals) -> Array:
+    """Each label's step, added as independent errors are."""
+    _, _, size = _by_label(totals)
+    labels = np.sign(size).sum(axis=0)
+    steps = np.sign(size) / (size + 1) / labels
+    # Beside a single label there is one that the data missed, which could halve the score.
+    return np.where(labels > 1, np.linalg.norm(steps, axis=0), 1 / 3)
 
 
 def _weighted_f1(totals: Totals) -> Array:
@@ -48,10 +57,10 @@ def _weighted_f1(totals: Totals) -> Array:
 
 
 def _by_label(totals: Totals) -> tuple[Array, Array, Array]:
-    """F1, gold examples and whether it occurs, with a row for each label."""
+    """F1, gold examples and the mean of gold and predicted ones, with a row for each label."""
     labels = sorted({name.partition(":")[2] for name in totals if ":" in name})
     right, gold, predicted = (
         np.array([totals[f"{side}:{label}"] for label in labels])
         for side in ("right", "gold", "predicted")
     )
-    return ratio(2 * right, gold + predicted), gold, np.sign(gold + predicted)
+    return ratio(2 * right, gold + predicted), gold, (gold + predicted) / 2

@@ -92,6 +92,7 @@ class EvaluateMetric(Metric):
                 -math.inf,
                 math.inf,
                 higher_is_better,
+                may_be_share=True,
             )
 
         return {name: mean(name, higher) for name, higher in scoring["higher_is_better"].items()}
