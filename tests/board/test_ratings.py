@@ -4,6 +4,7 @@ import json
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -13,11 +14,15 @@ from harness import DOES_NOT_APPLY, Rating, UserError
 from harness_leaderboard.queries.board import read_board
 from harness_leaderboard.queries.rating_queue import in_order_for, items_of, runs_to_rate
 from harness_leaderboard.queries.ratings import krippendorffs_alpha, ratings
+from harness_tasks.dialogue import metric
 from support import cli, json_lines
+
+loaded_once = cache(metric.language_identifier)
 
 
 @pytest.fixture
-def runs(toys):
+def runs(toys, monkeypatch):
+    monkeypatch.setattr(metric, "language_identifier", loaded_once)
     return list(harness.run_all(["dialogue_fr"], ["always:oui", "always:non"]))
 
 

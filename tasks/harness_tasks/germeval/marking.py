@@ -14,7 +14,7 @@ def explain(
 ) -> list[Explanation]:
     speeches = speeches_of(example.input for example in examples)
     return [
-        _explained(example, in_order(output), speeches[example.group])
+        _explained(example, in_order(output), speeches[example.input.speech])
         for example, output in zip(examples, outputs, strict=True)
     ]
 

@@ -94,7 +94,7 @@ def _blocks(
     """Runs of sentences to match together: just one, unless a cue crosses into the next."""
     speeches = defaultdict(list)
     for index, example in enumerate(examples):
-        speeches[example.group].append((example.input.number, index))
+        speeches[example.input.speech].append((example.input.number, index))
     for sentences in speeches.values():
         block: list[int] = []
         reach = -1
