@@ -81,7 +81,7 @@ class Comparison:
             return f"Undecided: {a} and {b} have the same {headline} throughout."
         if found.detectable is None:
             return f"Undecided: too few groups tell {a} from {b} in {headline}."
-        if found.low is not None and found.high is not None and found.low * found.high > 0:
+        if 0 in (found.low, found.high):
             several = f" and {self.among} comparisons" if self.among > 1 else ""
             return (
                 f"Undecided: {a} differs from {b} by {found.difference:+.4f} in {headline}, which "
@@ -110,10 +110,12 @@ def compare(
 
     def as_compared(run: Run, side: int) -> Run:
         changes: dict[str, object] = {"headline": only or run.headline}
-        if run.examples > len(paired.ids):
+        is_whole, groups = run.examples == len(paired.ids), len(set(paired.groups))
+        if not is_whole or run.groups != groups:
             scores = (estimate(totals[metric][side], measures[metric]) for metric in measures)
-            changes["metrics"] = {name: some[name] for some in scores for name in some}
-            changes |= {"examples": len(paired.ids), "groups": len(set(paired.groups))}
+            metrics = {name: some[name] for some in scores for name in some}
+            changes["metrics"] = run.metrics | metrics if is_whole else metrics
+            changes |= {"examples": len(paired.ids), "groups": groups}
         return run.model_copy(update=changes)
 
     run_a, run_b = as_compared(run_a, 0), as_compared(run_b, 1)

@@ -8,7 +8,7 @@ from typing import Any
 
 from harness.adaptation import Candidate
 from harness.benchmark import Benchmark
-from harness.duplicates import input_key
+from harness.duplicates import input_key, merged_groups
 from harness.editing import Front
 from harness.examples import AnyExample, Prediction
 from harness.leakage import TrainingData
@@ -77,7 +77,9 @@ class Tryout:
         self.handles = self._task.handles(
             self.respondent.backend.classes if self.respondent else ()
         )
-        self.examples = _unshown(self._task, training.examples)
+        unshown = _unshown(self._task, training.examples)
+        groups = merged_groups(self._task, unshown)
+        self.examples = [replace(e, group=g) for e, g in zip(unshown, groups, strict=True)]
         self.seen = {example.id for example in parent.seen.among(self._task, self.examples)}
         """Of the examples that the parent was adapted on."""
         self._measured_by: dict[str, tuple[str, Measure]] = {}

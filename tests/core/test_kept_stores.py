@@ -11,9 +11,10 @@ import pyarrow.parquet as pq
 import pytest
 
 import harness
-from harness import UserError
+from harness import LogProbability, UserError
 from harness_leaderboard.queries.board import read_board
 from harness_leaderboard.queries.helped import changes
+from harness_tasks.templated import methods
 from support import REPOSITORY, cli
 from support.backends import hub_id
 
@@ -47,14 +48,22 @@ def test_its_runs_database_and_ratings_open_whole(caplog):
 
 
 @pytest.mark.parametrize("name", ["trained", "reworded"])
-def test_its_systems_answer_as_they_did(name):
+def test_its_systems_answer_as_they_did(name, monkeypatch):
     hub_id("smollm2-135m")
+    # The stored likelihoods are those of the labels without their ends.
+    monkeypatch.setattr(
+        methods,
+        "LogProbability",
+        lambda *args, continuation, **_: LogProbability(*args, continuation=continuation),
+    )
 
     def likelihoods(run):
         return {c.reply: c.log_probability for c in harness.show(run)[0].requests}
 
     then = likelihoods(name)
-    now = likelihoods(harness.run("emotion", name, split="sample", limit=1))
+    now = likelihoods(
+        harness.run("emotion", name, split="sample", limit=1, settings={"calibrate": False})
+    )
     assert now == pytest.approx(then, abs=1e-3)
 
 

@@ -8,6 +8,7 @@ from statistics import fmean, stdev
 import numpy as np
 
 from harness import registry
+from harness.duplicates import common_groups
 from harness.failures import FAILURES
 from harness.metric import Measure
 from harness.pairing import stored_measures
@@ -94,7 +95,8 @@ def _on_one_benchmark(finished: Sequence[Finished]) -> Findings:
         found = contrast(totals[a], totals[b], {"": measure}).get("") if measure else None
         gap = variants[a].score.value - variants[b].score.value
         found = found or Difference(gap, None, None, None, "undecided", None)
-        return across_seeds(found, runs[a][0].groups, variants[a].values, variants[b].values)
+        groups = len(totals[a].rows) if totals else 0
+        return across_seeds(found, groups, variants[a].values, variants[b].values)
 
     counterparts = {name: entry.counterpart for name, entry in registry.known_models().items()}
     pairs = pairs_among(setups, counterparts)
@@ -109,7 +111,8 @@ def _pooled(runs: Sequence[Sequence[Run]]) -> tuple[Measure | None, list[GroupTo
     for metric, measures in stored_measures(first).items():
         if measure := measures.get(first.headline):
             tallies = [[store.tallies(run) for run in some] for some in runs]
-            totals = [[t.by_metric[metric].summed_by(t.groups) for t in some] for some in tallies]
+            groups = common_groups(*(one.groups for some in tallies for one in some))
+            totals = [[one.by_metric[metric].summed_by(groups) for one in some] for some in tallies]
             names = sorted({name for some in totals for one in some for name in one.names})
             rows = ([one.with_columns(names).rows for one in some] for some in totals)
             return measure, [GroupTotals(names, np.mean(some, axis=0)) for some in rows]

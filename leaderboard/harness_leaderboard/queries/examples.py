@@ -32,9 +32,15 @@ class SideBySide(NamedTuple):
 
 
 def side_by_side(a: Run, b: Run, chosen: Sequence[Disagreement]) -> list[SideBySide]:
-    groups = {disagreement.group for disagreement in chosen}
-    of_a, of_b = ({r.id: (r, marks) for r, marks in harness.explain(run, groups)} for run in (a, b))
+    of_a, of_b = (_explained(run, {found.id for found in chosen}) for run in (a, b))
     return [_joined(found, of_a[found.id], of_b[found.id]) for found in chosen]
+
+
+def _explained(run: Run, ids: set[str]) -> dict[str, tuple[Result, Explanation]]:
+    """With the rest of their groups, which two runs need not share."""
+    tallies = harness.Store().tallies(run)
+    groups = {group for id, group in zip(tallies.ids, tallies.groups, strict=True) if id in ids}
+    return {result.id: (result, marks) for result, marks in harness.explain(run, groups)}
 
 
 def _joined(

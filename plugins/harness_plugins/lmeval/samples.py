@@ -1,11 +1,12 @@
 """A document of an lm-eval task as an example, the same whether it is run here or imported."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any, TypeAlias
 
 from pydantic import NonNegativeInt
 
-from harness import Example, Json, Options, Task
+from harness import Example, Json, Options, Task, digest
 
 PREFIX = "lm-eval:"
 DEFAULT_SEED = 1234
@@ -39,6 +40,13 @@ class SampleTask(Task[str, dict[str, Json], str | float]):
     def unranked(self) -> list[str]:
         """A local data file is often the split `train`, which says nothing here."""
         return []
+
+    def essence(self, input: str) -> str:
+        return self._documents[input]
+
+    @cached_property
+    def _documents(self) -> dict[str, str]:
+        return {example.input: digest(example.gold) for example in self.examples()}
 
 
 def split_of(config: Json) -> str:
