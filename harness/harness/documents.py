@@ -40,6 +40,8 @@ def read_documents(path: Path) -> dict[str, str]:
         texts = {name: read_text(file) for name, file in files.items()}
     if not (documents := {name: composed(text) for name, text in texts.items() if text.strip()}):
         raise UserError(f"{path} holds no text.")
+    if blank := [name for name in texts if name not in documents]:
+        log.warning("%s: left out the documents with no text: %s.", path, some_of(blank))
     return documents
 
 

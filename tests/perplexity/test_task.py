@@ -149,6 +149,12 @@ def test_only_a_log_probability_can_be_scored(output):
         harness.score("perplexity", "out.jsonl", "x", settings={"data": "a.txt"})
 
 
+def test_a_blank_document_is_named(texts, caplog):
+    Path("texts/leer.txt").write_text(" \n")
+    assert list(harness.read_documents(Path("texts"))) == ["long", "short"]
+    assert "with no text: leer." in caplog.text
+
+
 def test_a_text_in_nfd_is_the_same_benchmark(texts):
     as_nfc = run()
     Path("texts/long.txt").write_text(unicodedata.normalize("NFD", LONG), "utf-8")
