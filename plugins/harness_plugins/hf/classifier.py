@@ -131,7 +131,7 @@ class ClassifierBackend(Backend):
 
     def _check_labels(self, hypotheses: Sequence[str]) -> None:
         """A label can be unknown in a hypothesis that is otherwise spelt."""
-        tokenizer = self._tokenizer
+        tokenizer: Any = self._tokenizer
         tokens = [Counter(tokenizer.encode(encodable(text), verbose=False)) for text in hypotheses]
         shared = reduce(and_, tokens)
         for hypothesis, its in zip(hypotheses, tokens, strict=True):

@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Annotated, NoReturn
 
-from pydantic import Field, NonNegativeInt
+from pydantic import Field, NonNegativeInt, TypeAdapter
 
 import harness
 from harness import (
@@ -29,6 +29,7 @@ from harness_tasks.perplexity.metric import Size, bits_per_byte
 from harness_tasks.splits import split_with
 
 DEFAULT_CORPUS = "news_de"
+_NUMBER = TypeAdapter(float)
 
 
 class PerplexityOptions(harness.Options):
@@ -102,7 +103,7 @@ class Perplexity(Task[Window, Size, float]):
         return [text.decode() for text in self._documents.values()]
 
     def read_output(self, example: Example[Window, Size], written: Json) -> float:
-        output = super().read_output(example, written)
+        output = _NUMBER.validate_python(written)
         if not -math.inf < output <= 0:
             raise ValueError("the output must be the window's log-probability, which is at most 0")
         return output

@@ -38,9 +38,9 @@ def augmented(
     ]
     if len(speakers) == 2:
         styles.append(dict.fromkeys(speakers, "-"))
-    lower = partial(lowered, language=language)
+    lower: Callable[[str], str] = partial(lowered, language=language)
     for labels in styles:
-        one_of_both: Callable[[str], str] = chance.choice([lower, _unpunctuated])
+        one_of_both = chance.choice([lower, _unpunctuated])
         for form in (str, one_of_both, lambda text: lower(_unpunctuated(text))):
             yield [Line(labels[turn.speaker], form(turn.text)) for turn in turns]
 
