@@ -70,8 +70,9 @@ def test_several_models_and_a_sweep_print_one_comparison(tmp_path):
     done = cli("run", "--task", "perplexity", "--split", "sample", *models, *sweep, **toys)
     [_, table] = done.stdout.split("Against")
     rows = [line.split() for line in table.splitlines() if "context=" in line]
-    assert [row[:2] for row in rows] == [[m, f"context={c}"] for c in (0, 64) for m in models[1::2]]
-    assert all(row[-1] in ("better", "worse", "undecided") for row in rows[1:])
+    runs, comparisons = rows[:4], rows[4:]
+    assert [row[:2] for row in runs] == [[m, f"context={c}"] for c in (0, 64) for m in models[1::2]]
+    assert [row[-1] for row in comparisons] == ["undecided"] * 4
 
 
 def test_a_window_is_never_shortened_for_one_model(texts):
