@@ -120,6 +120,7 @@ def bert_score_at_once(systems, setup, batch_size):
 
 @contextmanager
 def our_rouge(systems, setup, _):
+    from harness import split_words
     from harness_plugins.metrics.rouge import KINDS, Rouge
 
     metric = Rouge(Rouge.Options())
@@ -130,10 +131,10 @@ def our_rouge(systems, setup, _):
 def rouge_score(systems, setup, _):
     from rouge_score.rouge_scorer import RougeScorer
 
-    from harness import words
+    from harness import split_words
     from harness_plugins.metrics.rouge import KINDS
 
-    scorer = RougeScorer(KINDS, tokenizer=SimpleNamespace(tokenize=words))
+    scorer = RougeScorer(KINDS, tokenizer=SimpleNamespace(tokenize=split_words))
     yield lambda: [
         score.fmeasure
         for pairs in systems

@@ -93,8 +93,8 @@ from harness.words import (
     lowered,
     normalized,
     plain_number,
+    split_words,
     word_starts,
-    words,
 )
 
 # Not in `__all__`, so that `from harness import *` leaves the built-in `list` alone.
@@ -254,12 +254,12 @@ __all__ = [
     "show",
     "single_settings",
     "some_of",
+    "split_words",
     "study",
     "unedited",
     "unknown",
     "user_path",
     "word_starts",
-    "words",
     "write_cached",
     "write_new",
     "write_note",

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from harness.examples import AnyExample
 from harness.serial import Json, digest, to_json
 from harness.task import AnyTask, dump
-from harness.words import composed, normalized, words
+from harness.words import composed, normalized, split_words
 
 Hashes: TypeAlias = NDArray[np.uint64]
 
@@ -108,7 +108,7 @@ def _hashes(digests: Iterable[str]) -> Hashes:
 
 def _caseless(text: str) -> list[str]:
     """I, ı and i are one letter here, since a corpus need not say that it is Turkish."""
-    return [word.casefold().replace("ı", "i") for word in words(text)]
+    return [word.casefold().replace("ı", "i") for word in split_words(text)]
 
 
 def _phrases(said: Sequence[str]) -> Hashes:

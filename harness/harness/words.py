@@ -69,7 +69,7 @@ def folded(text: str, language: str = "und") -> str:
     return composed(lowered(normalized(text), language).casefold())
 
 
-def words(text: str, language: str = "und") -> list[str]:
+def split_words(text: str, language: str = "und") -> list[str]:
     """The runs of letters, digits and marks, in lower case.
 
     A Chinese or Japanese character is one. ICU's dictionaries split Thai, Lao, Khmer and Burmese.

@@ -4,6 +4,7 @@ COUNTS = {
     "sampled": "examples whose replies can vary, since the temperature was not 0",
     "sent_as_chat": "examples whose plain prompt went through the server's chat template",
     "unspelt": "examples with text that the classifier's tokenizer cannot spell",
+    "unknown_tokens": "examples with a prompt that the tokenizer could not spell in full",
     "too_long": "texts that were left out, since they do not fit the model's context",
     "read_in_pieces": "texts that were longer than the context, and read in pieces",
     "names_replaced": "speakers' names that were replaced in transcripts",

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from harness import folded, normalized, word_starts, words
+from harness import folded, normalized, split_words, word_starts
 from harness.overlap import Seen, _phrases
 from support.metrics import open_metric, scores
 
@@ -46,12 +46,12 @@ def news(data, language):
     ],
 )
 def test_words(text, expected):
-    assert words(text) == expected.split()
+    assert split_words(text) == expected.split()
 
 
 @given(st.text(st.characters(max_codepoint=0x2AF) | st.sampled_from("’\u202f€…")))
 def test_latin_text_has_the_same_words_beside_another_script(text):
-    assert words(f"{text} я") == [*words(text), "я"]
+    assert split_words(f"{text} я") == [*split_words(text), "я"]
 
 
 @pytest.mark.parametrize(
@@ -111,13 +111,17 @@ def test_equal_news_score_1_in_either_normal_form_and_lose_no_letter(data, langu
         return [c for c in plain if unicodedata.category(c)[0] in "LM"]
 
     for line in lines:
-        assert letters("".join(words(line))) == letters(line.replace("™", "").replace("℃", ""))
+        assert letters("".join(split_words(line))) == letters(
+            line.replace("™", "").replace("℃", "")
+        )
 
 
 @pytest.mark.parametrize("language", ["ref.deu", "ref.fra"])
 def test_french_and_german_words_are_the_runs_of_letters_and_digits(data, language):
     for line in news(data, language):
-        assert words(line) == re.findall(r"[^\W_]+", unicodedata.normalize("NFC", line).lower())
+        assert split_words(line) == re.findall(
+            r"[^\W_]+", unicodedata.normalize("NFC", line).lower()
+        )
 
 
 @pytest.mark.parametrize("language", ["ref.hin", "ref.jpn", "ref.tur", "ref.zho-CN"])

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from rouge_score.rouge_scorer import RougeScorer
 from sklearn.metrics import accuracy_score, f1_score
 
-from harness import words
+from harness import split_words
 from harness_plugins.metrics.rouge import KINDS
 from support.metrics import scores
 
@@ -35,8 +35,8 @@ texts = st.lists(st.sampled_from(["à", "a", "été", "Été", "straße", "7", "
 
 @given(texts, st.lists(texts, min_size=1, max_size=3))
 def test_rouge_is_that_of_rouge_score_with_our_tokenizer(output, references):
-    assume(len(words(output)) > 1)
-    scorer = RougeScorer(KINDS, tokenizer=SimpleNamespace(tokenize=words))
+    assume(len(split_words(output)) > 1)
+    scorer = RougeScorer(KINDS, tokenizer=SimpleNamespace(tokenize=split_words))
     expected = {kind: s.fmeasure for kind, s in scorer.score_multi(references, output).items()}
     assert scores("rouge", [(output, references)]) == pytest.approx(expected)
 

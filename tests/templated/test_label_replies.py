@@ -104,7 +104,7 @@ WORD = st.text(st.characters(categories=["Ll", "Lo"]), min_size=1, max_size=6)
 def test_in_any_script_a_label_is_read_alone_and_never_after_a_word(label, other, form):
     labels = {"1": label, "2": "0"}
     assert read(unicodedata.normalize("NFD", form.format(label)), labels) == "1"
-    if harness.words(other):
+    if harness.split_words(other):
         assert read(form.format(f"{other} {label}"), labels) == ""
 
 

@@ -53,7 +53,7 @@ def best_scores(output: str, references: Sequence[str], language: str = "und") -
 
 def _tokens(text: str, language: str) -> list[str]:
     """A text without any word, such as an emoji, has only its signs to be compared by."""
-    return harness.words(text, language) or list(normalized(text).replace(" ", ""))
+    return harness.split_words(text, language) or list(normalized(text).replace(" ", ""))
 
 
 def _scores(a: list[str], b: list[str]) -> dict[str, float]:

@@ -13,7 +13,7 @@ SMOOTHING = 1
 
 def words_in(text: str) -> list[str]:
     """Each once."""
-    return list(dict.fromkeys(harness.words(text)))
+    return list(dict.fromkeys(harness.split_words(text)))
 
 
 def npmi_by_word(texts: Sequence[str], labels: Sequence[str]) -> dict[str, dict[str, float]]:

@@ -90,4 +90,4 @@ def repetition(text: str) -> float:
 
 
 def _words(text: str) -> list[str]:
-    return harness.words(re.sub(_NAME, " ", text))
+    return harness.split_words(re.sub(_NAME, " ", text))

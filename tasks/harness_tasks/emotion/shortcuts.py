@@ -35,5 +35,5 @@ def only_names(text: str, topic: str) -> bool:
 
 def _words(text: str, topic: str) -> list[str]:
     """Without the topic's, which any text may repeat."""
-    allowed = set(harness.words(topic))
-    return [word for word in harness.words(text) if word not in allowed]
+    allowed = set(harness.split_words(topic))
+    return [word for word in harness.split_words(text) if word not in allowed]

@@ -87,4 +87,4 @@ class EvidenceRecall(Metric):
 
 
 def _letters(text: str) -> str:
-    return "".join(harness.words(text))
+    return "".join(harness.split_words(text))

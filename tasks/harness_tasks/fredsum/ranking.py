@@ -97,4 +97,4 @@ def _best_first(scores: Array) -> list[int]:
 
 def _words(text: str) -> list[str]:
     """Without accents, which the transcripts put on names only now and then."""
-    return harness.words(re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFD", text)))
+    return harness.split_words(re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFD", text)))

@@ -51,4 +51,4 @@ def label_bias(golds: Sequence[str], log_probabilities: Array) -> Array:
     about the commonest one.
     """
     of_each = [log_probabilities[np.equal(golds, gold)].mean(axis=0) for gold in sorted(set(golds))]
-    return np.array(of_each).mean(axis=0)  # type: ignore[no-any-return]
+    return np.asarray(np.mean(of_each, axis=0))

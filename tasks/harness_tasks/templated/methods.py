@@ -3,7 +3,6 @@
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
-from itertools import compress
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -74,9 +73,9 @@ class LikeliestLabel(Method):
         replies = toolkit.ask([request for requests, _ in fitting for request in requests])
         scores = _log_probabilities(replies).reshape(len(fitting), len(self._bias))
         # A content filter can withhold some.
-        is_known = ~np.isnan(scores).any(axis=1)
-        if golds := [gold for _, gold in compress(fitting, is_known)]:
-            self._bias = label_bias(golds, scores[is_known])
+        known = np.flatnonzero(~np.isnan(scores).any(axis=1))
+        if golds := [fitting[at][1] for at in known]:
+            self._bias = label_bias(golds, scores[known])
             self._counts = {"calibrated_on_placeholders": not any(golds)}
 
     def _requests(self, prompt: str, history: tuple[Exchange, ...]) -> Sequence[Request]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 
 import regex
 
-from harness import Json, folded, words
+from harness import Json, folded, split_words
 from harness_tasks.templated.labels import spelling
 
 # What can stand around a label and leave its meaning alone. A question mark does not.
@@ -102,4 +102,4 @@ def _values(parsed: Json) -> Iterator[Json]:
 
 
 def _is_comment(value: Json) -> bool:
-    return isinstance(value, float) or (isinstance(value, str) and len(words(value)) > 2)
+    return isinstance(value, float) or (isinstance(value, str) and len(split_words(value)) > 2)
