@@ -120,7 +120,6 @@ def bert_score_at_once(systems, setup, batch_size):
 
 @contextmanager
 def our_rouge(systems, setup, _):
-    from harness import split_words
     from harness_plugins.metrics.rouge import KINDS, Rouge
 
     metric = Rouge(Rouge.Options())

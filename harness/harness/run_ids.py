@@ -39,8 +39,14 @@ def id_in(store: Store, run: Run) -> str:
 
 
 def reported_of(entry: ModelEntry | None) -> Json:
-    """A catalogue entry, less the times, costs and wording that differ when a system is remade."""
-    varying = {"adaptations": {"__all__": {"created", "cost", "asked"}}}
+    """A catalogue entry, less what differs when a system is moved or remade.
+
+    The model's identity says what its source holds.
+    """
+    varying: dict[str, Json] = {
+        "source": True,
+        "adaptations": {"__all__": {"created", "cost", "asked"}},
+    }
     return entry and entry.model_dump(mode="json", exclude=varying, exclude_defaults=True)
 
 

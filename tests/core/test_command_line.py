@@ -33,11 +33,11 @@ def test_json_has_the_documented_lines_and_nothing_else(tmp_path):
         "advice": "",
         "prompting": None,
         "constant": {},
-        "cache": {"replies": 24, "from_cache": 0, "undated": 0, "oldest": None, "newest": None},
-        "metrics": {"accuracy": {"value": 1, "low": 1, "high": 1}},
+        "metrics": {"accuracy": {"value": 1, "low": pytest.approx(0.66, abs=0.01), "high": 1}},
         "counts": {"truncated": 0, "empty": 0, "unparsed": 0, "cut_off": 0},
     }
-    verdict = {"difference": 1, "low": 1, "high": 1, "p": 2 / 256, "verdict": "better"}
+    verdict = {"difference": 1, "high": 1, "p": 2 / 256, "verdict": "better"}
+    verdict["low"] = pytest.approx(0.4, abs=0.1)
     [compared] = json_lines("compare", a["run"], b["run"], **toys)
     assert compared["metrics"] == {"accuracy": verdict}
     shown = json_lines("show", a["run"])

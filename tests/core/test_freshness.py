@@ -91,7 +91,9 @@ def test_a_run_and_a_study_report_the_catalogue_as_it_is_now():
         assert harness.study("study.toml").runs[0].catalogue.size == size
 
 
-def test_cached_replies_are_told_with_their_age_and_fresh_replaces_them(script, monkeypatch):
+def test_cached_replies_are_told_with_their_age_and_fresh_replaces_them(
+    script, monkeypatch, capsys
+):
     with monkeypatch.context() as earlier:
         earlier.setattr(time, "time", partial(float, time.time() - 3.5 * 86_400))
         assert "cache" not in printed(*RUN, "--limit=10")
@@ -99,9 +101,8 @@ def test_cached_replies_are_told_with_their_age_and_fresh_replaces_them(script, 
     script["right"] = lambda _: "changed"
     assert "40 of 40 replies came from the cache (under a minute to 3 days old)" in printed(*RUN)
     [stale], [fresh] = printed_json(*RUN), printed_json(*RUN, "--fresh")
-    assert stale["cache"]["oldest"] < stale["cache"]["newest"]
-    assert (stale["metrics"]["exact_match"]["value"], stale["cache"]["from_cache"]) == (1, 40)
-    assert (fresh["metrics"]["exact_match"]["value"], fresh["cache"]["from_cache"]) == (0, 0)
+    assert capsys.readouterr().err.count("40 of 40 replies came from the cache") == 1
+    assert [line["metrics"]["exact_match"]["value"] for line in (stale, fresh)] == [1, 0]
     again = run()
     assert (again.id, again.cache.from_cache) == (fresh["run"], 40)
 

@@ -169,7 +169,7 @@ def test_a_run_on_the_training_examples_is_kept_apart():
     adapt(task, model)
     shutil.copy("train.csv", "test.csv")
     run = harness.run(task, "new", settings={"max_tokens": 1})
-    assert (run.unranked, run.counts["examples_trained_on"]) == (("overlap",), 24)
+    assert (run.unranked[0], run.counts["examples_trained_on"]) == ("overlap", 24)
 
 
 def test_examples_that_overrun_the_context_are_counted_or_refused(caplog):

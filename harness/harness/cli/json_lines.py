@@ -11,6 +11,7 @@ from harness.record import Call, Result, Run
 from harness.serial import Json, to_json
 from harness.studies import Study
 from harness.studies.plan import Plan
+from harness.terminal import say
 
 
 class JsonLines:
@@ -28,9 +29,11 @@ class JsonLines:
                 "metrics": {name: vars(score) for name, score in run.metrics.items()},
                 **runs.status(run),
                 "constant": run.constant,
-                "cache": runs.cache_fields(run.cache),
             }
         )
+        # Not in the line, which is the same for a resumed run as for one left alone.
+        if cached := runs.cache_line(run.cache):
+            say(f"{run.model}: {cached}")
 
     def adaptation(self, made: Adaptation) -> None:
         shown = {

@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Mapping, Sequence
-from datetime import UTC, datetime
 
 from harness.glossary import PROMPTING, why_unranked
 from harness.record import CacheUse, Run
@@ -19,13 +18,6 @@ def status(run: Run) -> dict[str, Json]:
         "prompting": run.prompting,
         "counts": run.counts,
     }
-
-
-def cache_fields(use: CacheUse) -> dict[str, Json]:
-    def date(seconds: int | None) -> str | None:
-        return None if seconds is None else datetime.fromtimestamp(seconds, UTC).isoformat()
-
-    return vars(use) | {"oldest": date(use.oldest), "newest": date(use.newest)}
 
 
 def rank_mark(reasons: Sequence[str]) -> str:

@@ -10,6 +10,7 @@ from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
+from harness import terminal
 from harness.adaptation import Adaptation
 from harness.cli import adaptations, runs, studies
 from harness.comparison import Comparison
@@ -189,7 +190,8 @@ class Tables:
         for one in variants:
             for run in one.runs:
                 self._note(run.advice and runs.rank_line(run), f"{one.name}: ")
-                self._note(runs.cache_line(run.cache), f"{one.name}: ")
+                if cached := runs.cache_line(run.cache):
+                    terminal.say(f"{one.name}: {cached}")
 
     def _changes(self, changes: Sequence[tuple[str, str, Difference]]) -> None:
         if rows := [[a, b, *_difference_cells(found)] for a, b, found in changes]:
