@@ -3,7 +3,6 @@
 import json
 import re
 import tomllib
-import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,6 +11,7 @@ from uuid import uuid4
 
 from harness.errors import DiskError, UserError
 from harness.serial import Json, digest
+from harness.words import composed
 
 MAX_BYTES = 500_000_000
 
@@ -95,7 +95,7 @@ def files_by_stem(folder: Path, suffix: str) -> dict[str, Path]:
     paths: dict[str, Path] = {}
     for path in folder.glob("[!.]*"):
         # macOS and Linux spell "é" differently in a name.
-        stem = unicodedata.normalize("NFC", path.stem).strip()
+        stem = composed(path.stem).strip()
         if path.suffix.lower() == suffix and paths.setdefault(stem, path) != path:
             raise UserError(f"{path} and {paths[stem].name} are two files for one name.")
     if not paths:

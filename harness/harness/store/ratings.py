@@ -1,7 +1,6 @@
 """`ratings.sqlite`: each answer of each rater. Any number of processes can share it."""
 
 import sqlite3
-import unicodedata
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from datetime import UTC, datetime
@@ -12,6 +11,7 @@ from pydantic import AfterValidator, AwareDatetime, BaseModel, ConfigDict, Field
 from harness.errors import UserError
 from harness.folders import results_folder
 from harness.serial import storable
+from harness.words import composed
 
 FORMAT = 1
 LONGEST_NAME = 100
@@ -32,7 +32,7 @@ WHERE :overrule OR excluded.saved > ratings.saved
 
 def rater_named(typed: str) -> str:
     """One rater, however they space or capitalise their name."""
-    name = " ".join(unicodedata.normalize("NFC", storable(typed)).lower().split())
+    name = " ".join(composed(storable(typed)).lower().split())
     if not 0 < len(name) <= LONGEST_NAME:
         raise ValueError(f"a rater's name has 1 to {LONGEST_NAME} characters")
     return name

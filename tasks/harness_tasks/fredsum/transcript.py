@@ -2,11 +2,12 @@
 
 import math
 import re
-import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from typing import TypeAlias
+
+from harness import composed
 
 GAP = "[…]"
 MAX_SENTENCE_WORDS = 80
@@ -45,7 +46,7 @@ def parse(text: str) -> tuple[Sentence, ...]:
 def repaired(text: str) -> str:
     for misread, meant in _MISREAD.items():
         text = re.sub(misread, meant, text)
-    return unicodedata.normalize("NFC", text)
+    return composed(text)
 
 
 def split_sentences(text: str) -> list[str]:

@@ -1,9 +1,9 @@
 """The format of answers: how we write them, and how we read a model's."""
 
 import re
-import unicodedata
 from collections.abc import Iterable
 
+from harness import composed
 from harness_tasks.germeval.annotations import ROLES, Annotation, Span
 from harness_tasks.germeval.passage import Passage
 from harness_tasks.germeval.wording import NONE, WORDINGS, Wording
@@ -31,7 +31,7 @@ def write_roles(annotation: Annotation, passage: Passage, wording: Wording) -> s
 
 def read_cues(answer: str) -> list[list[str]] | None:
     """The words of each cue, or None for an answer in another format."""
-    bracketed = _BRACKETS.findall(unicodedata.normalize("NFC", answer))
+    bracketed = _BRACKETS.findall(composed(answer))
     if not bracketed and NONE not in answer.upper():
         return None
     cues = (_words(_BETWEEN_WORDS.split(cue)) for cue in bracketed)
@@ -41,7 +41,7 @@ def read_cues(answer: str) -> list[list[str]] | None:
 def read_roles(answer: str) -> dict[str, list[str]] | None:
     """The words of each role that has a line, or None if none has. The first line counts."""
     roles: dict[str, list[str]] = {}
-    for line in unicodedata.normalize("NFC", answer).split("\n"):
+    for line in composed(answer).split("\n"):
         if (match := _ROLE_LINE.match(line)) and (role := _ROLE_NAMED.get(match[1].lower())):
             roles.setdefault(role, _words(match[2].split()))
     return roles if roles or answer.strip().upper() == NONE else None

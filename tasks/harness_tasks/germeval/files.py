@@ -1,7 +1,6 @@
 """The shared task's format: a folder with one JSON file for each speech."""
 
 import json
-import unicodedata
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -10,7 +9,7 @@ from typing import Annotated, NamedTuple, NotRequired
 from pydantic import BeforeValidator, NonNegativeInt, TypeAdapter, ValidationError
 from typing_extensions import TypedDict
 
-from harness import UserError, files_by_stem, first_problem, read_json
+from harness import UserError, composed, files_by_stem, first_problem, read_json
 from harness_tasks.germeval.annotations import (
     LABELS,
     Annotation,
@@ -116,4 +115,4 @@ def _sentences(content: _File, original: Tokens | None) -> Tokens:
 
 
 def _normal(text: str) -> str:
-    return unicodedata.normalize("NFC", text).strip()
+    return composed(text).strip()

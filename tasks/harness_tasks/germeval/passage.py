@@ -1,10 +1,10 @@
 """Text as a prompt shows it: words, each of which leads back to a token."""
 
-import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
 from itertools import islice
 
+from harness import composed
 from harness_tasks.germeval.annotations import Position, Sentence
 
 
@@ -16,7 +16,7 @@ class Passage:
         for number, tokens in islice(sentence.window.items(), length):
             for index, token in enumerate(tokens):
                 # A token can hold a space, or nothing else.
-                for word in unicodedata.normalize("NFC", token).split():
+                for word in composed(token).split():
                     self.words.append(word)
                     self.positions.append(Position(number, index))
         # A closing colon would invite the model to go on with the speech.
