@@ -28,6 +28,7 @@ REASONING_MARKUPS = (
     ReasoningMarkup(REASONING_START, REASONING_END),  # DeepSeek, Qwen, GLM and many more
     HARMONY,
     ReasoningMarkup("<|channel>", "<channel|>"),  # Gemma 4
+    ReasoningMarkup("<unused94>", "<unused95>"),  # MedGemma
     ReasoningMarkup("[THINK]", "[/THINK]"),  # Mistral
     ReasoningMarkup("<seed:think>", "</seed:think>"),  # Seed
     ReasoningMarkup("<mm:think>", "</mm:think>"),  # MiniMax
@@ -57,6 +58,7 @@ WRAPPERS = {
     "<|START_RESPONSE|>": "<|END_RESPONSE|>",  # Cohere
     "<|START_TEXT|>": "<|END_TEXT|>",
     "<|begin_of_solution|>": "<|end_of_solution|>",  # OpenThinker
+    "<|begin_of_box|>": "<|end_of_box|>",  # GLM-V
 }
 """What some models put around their answer, whether they have reasoned or not."""
 WRAPPERS_AFTER_REASONING = WRAPPERS | {"<response>": "</response>"}  # Granite 3.3, ERNIE

@@ -12,6 +12,7 @@ from harness.examples import EDITED, AnyExample, Example, Prediction
 from harness.explanation import Explanation, Piece
 from harness.folders import user_path
 from harness.opening import open_tasks
+from harness.predictions import EXPORTED
 from harness.record import Result, Run
 from harness.serial import Json, storable, to_json
 from harness.spreadsheets import TABLE_SUFFIXES, as_table
@@ -47,6 +48,8 @@ def export(run: Run | str, folder: str | PathLike[str]) -> list[Path]:
     if (suffix := target.suffix.lower()) in TABLE_SUFFIXES:
         write_new(target, as_table([_row(*explained) for explained in explain(run)], suffix))
         return [target]
+    if suffix in (".xlsx", ".xls", ".ods", ".json"):
+        raise UserError(f"A run cannot be written as {suffix}. Export it as .csv or .jsonl.")
     texts = _files_of(*_stored(run))
     if target.is_file():
         raise UserError(f"{target} is a file. Export to a folder.")
@@ -97,7 +100,7 @@ def _files_of(run: Run, results: list[Result]) -> Mapping[str, str]:
         if native := task.write_predictions(examples, [p.output for p in predictions]):
             return native
     lines = (to_json({"id": result.id, "output": result.output}) + "\n" for result in results)
-    return {"predictions.jsonl": "".join(lines)}
+    return {EXPORTED: "".join(lines)}
 
 
 def _typed(

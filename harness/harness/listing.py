@@ -38,11 +38,14 @@ def _models() -> list[Row]:
 
 def _runs() -> list[Row]:
     fields = {"task", "split", "model", "examples", "unranked", "headline", "metrics"}
+    store = Store()
+    runs = store.runs()
+    replaced = {id: later.id for id, later in store.replacements(runs).items()}
     return [
-        {"name": run.id, "run": run.id, "ranked": run.ranked}
+        {"name": run.id, "run": run.id, "ranked": run.ranked, "replaced_by": replaced.get(run.id)}
         | run.model_dump(mode="json", include={*fields, "benchmark", "created"})
         | {"settings": shown(run.settings)}
-        for run in Store().runs()
+        for run in runs
     ]
 
 

@@ -7,11 +7,15 @@ from typing import Any, Protocol, runtime_checkable
 
 from pydantic import ValidationError
 
+from harness.answers import after_reasoning
 from harness.errors import UserError, at, first_problem
 from harness.examples import AnyExample
 from harness.task import AnyTask
 from harness.textfiles import read_json_lines
 from harness.words import composed, plain_number
+
+EXPORTED = "predictions.jsonl"
+"""What `export` writes into a folder, for a task without a format of its own."""
 
 
 @runtime_checkable
@@ -25,13 +29,15 @@ def read_outputs(
 ) -> tuple[Mapping[str, Any], Sequence[Path]]:
     """Outputs by example id, from a folder or from JSON Lines, and the files that were ignored."""
     if path.is_dir():
-        return task.read_predictions(path)
+        if not (path / EXPORTED).is_file():
+            return task.read_predictions(path)
+        path /= EXPORTED
     by_id = {example.id: example for example in examples}
     ids = _Ids([*by_id, *(task.left_out_ids() if isinstance(task, LeavesOutRows) else ())])
     outputs: dict[str, Any] = {}
     rows = list(read_json_lines(path))
     with at(str(path)):
-        given = task.read_outputs([row.get("output") for _, row in rows])
+        given = task.read_outputs([_answer(row.get("output")) for _, row in rows])
     # As a number, the id 1.10 would become 1.1.
     as_typed = read_json_lines(path, numbers_as_text=True)
     for (number, row), output in zip(as_typed, given, strict=True):
@@ -55,6 +61,11 @@ def read_outputs(
         except ValueError as error:
             raise UserError(f"{path}, line {number}: {str(error).removesuffix('.')}.") from None
     return outputs, []
+
+
+def _answer(output: Any) -> Any:
+    """Without any reasoning, as in a run."""
+    return after_reasoning(output) or "" if isinstance(output, str) else output
 
 
 class _Ids:

@@ -1,8 +1,9 @@
 """A run as it can be published: its numbers and its method, and nothing of the data or machine."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
+from pathlib import PureWindowsPath
 from typing import Any
 
 from harness.record import Result, Run
@@ -14,6 +15,7 @@ _EMAIL = r"(?<![\w.+-])[\w.+-]+@(?:[\w-]+\.)+[^\W\d_]{2,}\b"
 _ROOT = r"(?:~[\w.-]*|\.\.)(?=[\\/])|(?:[a-z]:[\\/]|\\\\|/(?=[^\s/]))(?=.*[\\/])"
 # Up to the last slash of the line, since a folder's name can hold spaces. A home is named in full.
 _FOLDER = rf"(?<![\w./}}<>-])(?:{_ROOT})(?:(?!\w+://).)*[\\/](?:(?:(?<=/home/)|(?<=Users[\\/])).*)?"
+_IS_PATH = re.compile(_ROOT, re.IGNORECASE)
 _ADDRESS = re.compile(
     rf"(?P<server>{_URL})|(?P<folder>{_FOLDER})|(?P<address>{_EMAIL})", re.IGNORECASE
 )
@@ -29,7 +31,10 @@ class Publisher:
         self._store = store
         self._runs = store.reference_runs() + store.contents()[0]
         self._stand_ins: dict[str, str] = {}
+        self._files: dict[str, str] = {}
         for run in self._runs:
+            for key, path in _data_files(run).items():
+                self._files.setdefault(path, f"file-{digest(run.id, key)[:6]}")
             for at, found in enumerate(_addresses(run)):
                 kind = str(found.lastgroup)
                 stand_in = f"{kind}-{digest(run.id, at)[:6]}" + "/" * (kind == "folder")
@@ -48,7 +53,7 @@ class Publisher:
                 text = text.replace(host, stand_in)
             return text
 
-        fields = _without_findings(_with_texts(run.model_dump(mode="json"), public))
+        fields = _without_findings(_with_texts(_without_files(run, self._files), public))
         # The premises and the selection are digests of the examples' ids.
         selection = run.selection and digest(self._ids(run))[:8]
         fields |= {"has_text": False, "premises": "", "selection": selection}
@@ -66,6 +71,30 @@ class Publisher:
 
     def _ids(self, run: Run) -> list[str]:
         return places.numbered(run, self._runs, self._store.ids)
+
+
+def _data_files(run: Run) -> dict[str, str]:
+    """By their settings. A task records them as absolute paths, however they were typed."""
+    return {
+        key: value
+        for key, value in run.settings.items()
+        if key in run.data_settings and isinstance(value, str) and _IS_PATH.match(value)
+    }
+
+
+def _without_files(run: Run, stand_ins: Mapping[str, str]) -> dict[str, Json]:
+    """As JSON. The names of data files say too much, and a relative path looks like any text."""
+    fields = run.model_dump(mode="json")
+    asked = fields["invocation"]
+    asked["path"] = ""
+    adaptations = fields["catalogue"]["adaptations"] if run.catalogue else []
+    for command in (asked, *(made["asked"] for made in adaptations)):
+        if command["task"].lower().endswith(".toml"):
+            command["task"] = PureWindowsPath(command["task"]).name
+    files = {key: stand_ins[path] for key, path in _data_files(run).items()}
+    for settings in (fields["settings"], fields["data_settings"], asked["settings"]):
+        settings |= {key: files[key] for key in settings.keys() & files.keys()}
+    return fields
 
 
 def _addresses(run: Run) -> list[re.Match[str]]:

@@ -8,7 +8,7 @@ import regex
 from icu4py.breakers import WordBreaker
 
 # Languages in which I and İ are the capitals of ı and i, by Unicode's SpecialCasing.txt.
-_DOTTED_AND_DOTLESS_I = {"tr", "tur", "az", "aze"}
+_DOTTED_AND_DOTLESS_I = {"tr", "tur", "turkish", "türkçe", "az", "aze", "azerbaijani"}
 
 # Two kinds of script put no spaces between words. In Chinese and Japanese a character is a
 # syllable, and can stand for a word. In Thai and its neighbours it takes a dictionary to find one.
@@ -114,5 +114,6 @@ def has_dotless_i(language: str) -> bool:
 def _plainly_spelt(text: str) -> str:
     if not _BEYOND_LATIN.search(text):
         return composed(text)
-    visible = _INVISIBLE.sub("", text)
+    # Text from PDFs has Thai's vowel am in its two parts, which NFC leaves apart.
+    visible = _INVISIBLE.sub("", text).replace("\u0e4d\u0e32", "\u0e33")
     return composed(_SHAPES.sub(lambda found: unicodedata.normalize("NFKC", found[0]), visible))

@@ -46,7 +46,16 @@ def test_no_address_path_id_or_text_is_in_the_file(task, tmp_path):
     assert headers[0]["model"] == headers[2]["catalogue"]["source"] != headers[1]["model"]
     assert headers[0]["model"].startswith("api:m@server-")
     assert headers[0]["settings"]["prompt"] == "{q}"
-    assert headers[0]["invocation"]["task"].endswith("/t.toml")
+    assert headers[0]["invocation"]["task"] == "t.toml"
+
+
+def test_nor_is_a_relative_path_or_the_name_of_a_data_file(task):
+    Path("Anna Geheim/Akte.txt").write_text("Ein kurzer Text.")
+    runs = [harness.run("Anna Geheim/t.toml", "always:a")]
+    runs.append(harness.score(task, harness.export(runs[0], "Anna Geheim/Akte.jsonl")[0], "x"))
+    runs.append(harness.run("perplexity", "upper:a", settings={"data": "Anna Geheim/Akte.txt"}))
+    for _, content in map(published, runs):
+        assert (b"Geheim" in content, b"Akte" in content) == (False, False)
 
 
 @pytest.mark.parametrize(

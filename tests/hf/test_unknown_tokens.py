@@ -37,6 +37,12 @@ def test_a_text_that_is_largely_unknown_is_neither_read_nor_taught(flan, text):
     assert flan._default.tokens.of_answer(Generate(QUESTION), "El niño llega mañana 🙂")
 
 
+def test_a_long_instruction_does_not_hide_unreadable_inputs(flan):
+    template = "Classify the sentiment of this customer review as good or bad.\n{}\nSentiment:"
+    with pytest.raises(UserError, match="cannot spell much of the text"):
+        flan._default.window.drafts([Generate(template.format(text)) for text in ("ดี", "แย่")])
+
+
 def test_one_unreadable_row_among_many_is_counted_and_stops_no_run(flan):
     prompts = ["这部电影很好看", *(f"Satz {number}" for number in range(10))]
     drafts = flan._default.window.drafts(list(map(Generate, prompts)))

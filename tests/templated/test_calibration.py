@@ -1,5 +1,6 @@
 """Labels by likelihood."""
 
+import math
 import zlib
 from pathlib import Path
 
@@ -57,6 +58,19 @@ def test_neither_a_words_length_nor_a_labels_share_decides(model, word, train):
     assert run.metrics["accuracy"].value == 1
     assert run.counts.get("calibrated_on_placeholders", 0) == (0 if train else 100)
     assert len(set(outputs(harness.run(task, model, settings={"calibrate": False})))) == 1
+
+
+def test_a_good_model_may_call_an_empty_text_neutral(model, monkeypatch):
+    def reader(request):
+        told = [word for word in ("gut", "schlecht", "neutral") if word in request.prompt]
+        right = 0.9 if told else 0.999
+        is_right = request.continuation.strip() == (told or ["neutral"])[0]
+        return math.log(right if is_right else (1 - right) / 2)
+
+    monkeypatch.setattr(planted, "copier", reader)
+    labels = {word: word for word in ("gut", "schlecht", "neutral")}
+    task = write_task(labels, [(f"es war {word}", word) for word in labels])
+    assert harness.run(task, model).metrics["accuracy"].value == 1
 
 
 @pytest.mark.parametrize("word", ["gut", "hervorragend"])

@@ -20,7 +20,7 @@ ODD = {"top": "sehr gut", "pos": "gut", "neg": "mäßig", "c": "C", "sharp": "C#
 
 
 def read(reply, labels, language="und"):
-    return LabelReader(labels, language).read(reply)
+    return LabelReader(labels, language, "\nUrteil:").read(reply)
 
 
 @pytest.mark.parametrize(
@@ -41,6 +41,13 @@ def read(reply, labels, language="und"):
         ("A) falsch\nB) falsch\n\n**Réponse finale :** C\n---", LETTERS, "C"),
         ("Also $\\boxed{\\text{D}}$.", LETTERS, "D"),
         ("Ich denke nach. <answer>D</answer>", LETTERS, "D"),
+        ("Final answer: \\(B\\)", LETTERS, "B"),
+        ("B\n\nErklärung: Das ist a priori so.", LETTERS, "B"),
+        ("Urteil: B\nSicherheit: hoch", LETTERS, "B"),
+        ("Erst positiv, dann nicht mehr.\nMein Urteil: negativ", MOOD, "neg"),
+        ("Das Essen war kalt.\nNegativ", MOOD, "neg"),
+        ("Alles stimmt.\nFazit: sehr gut", {"top": "sehr gut", "pos": "gut"}, "top"),
+        ('{"label": "positiv", "confidence": 1}', MOOD, "pos"),
         ("<label>negativ</label>", MOOD, "neg"),
         ("- negativ", MOOD, "neg"),
         ("Negativ\n\nDas Essen war kalt.", MOOD, "neg"),
@@ -71,6 +78,14 @@ def test_a_reply_that_plainly_is_a_label(reply, labels, label):
         ("- positiv: nein\n- negativ: ja", MOOD),
         ("- positiv\n- negativ", MOOD),
         ("Richtig: B\nFalsch: C", LETTERS),
+        ("Richtig ist B.\nFalsch: A", LETTERS),
+        ("Ich gebe 2 Sterne.\nMaximum: 5", STARS),
+        ("Insgesamt enttäuschend.\n\n- Essen: kalt\n- Lage: positiv", MOOD),
+        ("Service: positiv\nGesamt: eher schlecht", MOOD),
+        ("Negativ (nicht: positiv)", MOOD),
+        ("nicht\npositiv", MOOD),
+        ("[ ] positiv", MOOD),
+        ('{"rating": 4.5, "max": 5}', STARS),
         ("Richtig: B, falsch: C", LETTERS),
         ('{"positiv": false}', MOOD),
         ('{"label": "positiv", "trifft zu": false}', MOOD),
@@ -159,6 +174,12 @@ def test_what_is_still_unclear_is_unparsed_and_a_plain_label_is_asked_once(repli
     assert (run.metrics["accuracy"].value, len(planted.asked)) == (1, 3)
 
 
+def test_a_base_models_made_up_example_is_not_its_answer(replies, monkeypatch):
+    monkeypatch.setattr(planted.Planted, "uses_chat", lambda *_: False)
+    replies += [" eher mau\n\nText 9\nAntwort: positiv", "negativ"]
+    assert harness.run(write_task(MOOD, ["neg"]), "planted:talker").metrics["accuracy"].value == 1
+
+
 def score(task, outputs):
     lines = (json.dumps({"id": id, "output": output}) for id, output in enumerate(outputs, 1))
     Path("out.jsonl").write_text("\n".join(lines))
@@ -187,6 +208,13 @@ def test_outputs_made_elsewhere_are_read_and_counted_as_replies_are():
     run = score(task, ["Nein.", "n", "**Ja**", "Eher ja, oder?", None])
     assert run.metrics["accuracy"].value == 3 / 5
     assert (run.counts["unparsed"], run.counts["empty"]) == (1, 1)
+
+
+def test_reasoning_is_taken_off_outputs_and_an_exported_folder_is_read():
+    task = write_task(MOOD, ["pos"])
+    run = score(task, ["<think>negativ?</think>positiv"])
+    harness.export(run, "out")
+    assert harness.score(task, "out", "again").metrics["accuracy"].value == 1
 
 
 def test_a_spreadsheets_whole_numbers_are_labels():

@@ -6,7 +6,8 @@ from pathlib import Path
 import pytest
 
 import harness
-from harness import Reply
+from harness import Generate, Reply
+from harness_tasks.templated.limits import token_budget
 from support import planted
 
 
@@ -34,8 +35,11 @@ def run(monkeypatch):
                 room = 3 * request.max_tokens
                 yield {request: Reply(text[:room], cut_off=len(text) > room)}
 
+        def uses_chat(_, request):
+            return chat and isinstance(request, Generate)
+
         monkeypatch.setattr(planted.Planted, "generate", generate)
-        monkeypatch.setattr(planted.Planted, "uses_chat", lambda *_: chat)
+        monkeypatch.setattr(planted.Planted, "uses_chat", uses_chat)
         return harness.run(task, "planted:writer")
 
     harness.plugins().register(planted)
@@ -55,6 +59,10 @@ def test_an_answer_ends_where_a_made_up_prompt_begins(run, prompt, answer, runs_
 def test_a_chat_model_may_write_more_paragraphs_than_the_references_have(run):
     [first, _] = harness.show(run(write_task("Gent"), "Nun ja.\n\nGent", chat=True))
     assert first.output == "Nun ja.\n\nGent"
+
+
+def test_the_budget_allows_a_token_for_each_byte_of_a_script():
+    assert token_budget(["ዛሬ አየሩ ጥሩ ነው " * 15], lambda text: len(text)) >= 15 * 9 * 3
 
 
 def test_the_budget_fits_the_references(run):

@@ -290,10 +290,11 @@ def _run_cells(row: Row) -> dict[str, str]:
     interval = (
         f" ({_range(score['low'], score['high'])})" if score and score["low"] is not None else ""
     )
+    replaced = [f"replaced by {row['replaced_by']}"] if row["replaced_by"] else []
     return {
         "run": row["run"],
         "task": f"{row['task']} {row['split']}",
         "model": f"{row['model']} {_task_settings(row['settings'])}",
         "score": f"{row['headline']} {score['value']:.4f}{interval}" if score else "",
-        "ranked": "yes" if row["ranked"] else ", ".join(row["unranked"]),
+        "ranked": ", ".join([*row["unranked"], *replaced]) or "yes",
     }

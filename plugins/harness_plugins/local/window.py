@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from os.path import commonprefix
 from weakref import WeakKeyDictionary
 
 from harness import Generate, LogProbability, Request, UserError
@@ -65,7 +66,7 @@ class Window:
 
     def _check_readable(self, requests: Sequence[Request]) -> None:
         prompts = dict.fromkeys(request.prompt for request in requests if not request.verbatim)
-        self.tokens.spelling.check_most(prompts)
+        self.tokens.spelling.check_most(_own_parts(list(prompts)))
 
     def _events(self, request: Request, kept: Ids, prompt: Ids) -> list[str]:
         happened = {
@@ -109,3 +110,14 @@ class Window:
 
     def _room(self, taken: int) -> int:
         return self.size if self.is_seq2seq else self.size - taken
+
+
+def _own_parts(prompts: list[str]) -> list[str]:
+    """Without the instruction that they share, which a model may read though it reads no input."""
+    if len(prompts) < 2:
+        return prompts
+    start, end = (
+        len(commonprefix([prompt[::way] for prompt in prompts]))  # noqa: RUF071 (not paths)
+        for way in (1, -1)
+    )
+    return [prompt[start : len(prompt) - end] for prompt in prompts]

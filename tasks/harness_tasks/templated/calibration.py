@@ -1,11 +1,11 @@
 """The rows on which a model shows how much it likes each label's words, whatever the input.
 
-None of them comes from the split that is scored, so no example's label depends on another's.
+They are chosen without the split that is scored, so no example's label depends on another's.
 """
 
 import random
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain, islice, zip_longest
 from typing import NamedTuple
 
@@ -30,9 +30,12 @@ class Probe(NamedTuple):
 
 
 def probes(
-    training: Iterable[RowExample], labels: Collection[str], columns: Sequence[str]
+    training: Iterable[RowExample], labels: Mapping[str, str], columns: Sequence[str]
 ) -> list[Probe]:
-    """Training rows, with the labels taking turns, or placeholders where there are too few."""
+    """Training rows, with the labels taking turns.
+
+    Where there are too few, placeholders stand in for the input, and so do the labels' own words.
+    """
     by_label: dict[str, list[Probe]] = defaultdict(list)
     for example in training:
         by_label[str(example.gold)].append(Probe(example.input, str(example.gold)))
@@ -41,7 +44,8 @@ def probes(
     taken = list(islice(filter(None, chain.from_iterable(zip_longest(*drawn))), MOST_ROWS))
     if len(taken) >= FEWEST_ROWS and 2 * len(by_label) > len(labels):
         return taken
-    return [Probe(dict.fromkeys(columns, text), "") for text in PLACEHOLDERS]
+    stand_ins = [*(("", text) for text in PLACEHOLDERS), *islice(labels.items(), MOST_ROWS)]
+    return [Probe(dict.fromkeys(columns, text), gold) for gold, text in stand_ins]
 
 
 def label_bias(golds: Sequence[str], log_probabilities: Array) -> Array:
@@ -50,5 +54,12 @@ def label_bias(golds: Sequence[str], log_probabilities: Array) -> Array:
     Every gold label weighs the same. Else a good model would be marked down for being right
     about the commonest one.
     """
-    of_each = [log_probabilities[np.equal(golds, gold)].mean(axis=0) for gold in sorted(set(golds))]
-    return np.asarray(np.mean(of_each, axis=0))
+    means = {gold: log_probabilities[np.equal(golds, gold)].mean(axis=0) for gold in golds}
+    of_placeholders = means.pop("", None)
+    of_labels: Array = np.mean(list(means.values()) or [of_placeholders], axis=0)
+    if of_placeholders is None:
+        return of_labels
+    # To a good model, an empty input really is "neutral". Mixing the two probabilities limits
+    # what that can cost the label.
+    both = [mean - np.logaddexp.reduce(mean) for mean in (of_labels, of_placeholders)]
+    return np.asarray(np.logaddexp.reduce(both))

@@ -12,8 +12,13 @@ REFERENCES_COUNTED = 50
 
 def token_budget(references: Collection[str], count_tokens: Callable[[str], int]) -> int:
     """Half again the longest reference, in steps so large that an edit seldom changes it."""
-    longest = sorted(references, key=lambda text: len(text.encode(errors="replace")))
-    needed = 1.5 * max(map(count_tokens, longest[-REFERENCES_COUNTED:]), default=0)
+    longest = sorted(references, key=_bytes)
+    counts = (
+        # A server's tokens can only be estimated, and it may need one for each byte of a script.
+        max(count_tokens(text), _bytes(text) - len(text.encode("ascii", "ignore")))
+        for text in longest[-REFERENCES_COUNTED:]
+    )
+    needed = 1.5 * max(counts, default=0)
     budget = LEAST_TOKENS
     while budget < needed:
         budget *= 2
@@ -33,3 +38,7 @@ def before_next_prompt(answer: str, prompt: str) -> str:
     if not fixed.strip() or fixed not in rest:
         return answer
     return (first + blank + rest.partition(fixed)[0]).rpartition(BLANK_LINE)[0].strip()
+
+
+def _bytes(text: str) -> int:
+    return len(text.encode(errors="replace"))

@@ -76,7 +76,7 @@ class LikeliestLabel(Method):
         known = np.flatnonzero(~np.isnan(scores).any(axis=1))
         if golds := [fitting[at][1] for at in known]:
             self._bias = label_bias(golds, scores[known])
-            self._counts = {"calibrated_on_placeholders": not any(golds)}
+            self._counts = {"calibrated_on_placeholders": "" in golds}
 
     def _requests(self, prompt: str, history: tuple[Exchange, ...]) -> Sequence[Request]:
         space = "" if prompt[-1:].isspace() else " "
@@ -96,7 +96,8 @@ class _Written(Method):
         super().__init__(options)
         self._budget = options.max_tokens or limits.token_budget(answers, toolkit.count_tokens)
         self._stop = options.stop
-        self._runs_on = bool(options.shots) and not toolkit.uses_chat(Request(options.prompt))
+        self._is_chat = toolkit.uses_chat(Generate(options.prompt))
+        self._runs_on = bool(options.shots) and not self._is_chat
         if self._runs_on and not self._stop:
             self._stop = limits.next_prompt_stops(options.prompt, answers)
 
@@ -152,8 +153,9 @@ class WrittenLabel(_Written):
         return Prediction(label, counts)
 
     def _label_in(self, reply: Reply) -> str:
-        label = self._reader.read(reply.text)
-        return "" if reply.cut_off and self._reader.begins_another(label) else label
+        has_conclusion = not reply.cut_off and self._is_chat is not False
+        label = self._reader.read(reply.text, has_conclusion=has_conclusion)
+        return "" if label and reply.cut_off and self._reader.begins_another(label) else label
 
 
 def likeliest(

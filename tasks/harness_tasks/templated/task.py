@@ -148,7 +148,9 @@ class TemplateTask(Task[dict[str, str], str | list[str], str]):
 
     @cached_property
     def _reader(self) -> LabelReader:
-        return LabelReader(self.options.labels, self.language)
+        return LabelReader(
+            self.options.labels, self.language, template.fixed_parts(self.options.prompt)[-1]
+        )
 
     @cached_property
     def _shots(self) -> Shots:
