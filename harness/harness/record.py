@@ -128,16 +128,23 @@ class Run(BaseModel):
 
     def settings_unlike(self, others: Sequence["Run"]) -> list[str]:
         """As `key=value`, those in which one of `others` differs, but for two models' defaults."""
-        typed, theirs = self.invocation.settings, [(o.model, o.flat_settings) for o in others]
+        typed, theirs = self.invocation.settings, [(o, o.flat_settings) for o in others]
         return [
             told({key: value})
             for key, value in self.flat_settings.items()
             if any(
                 settings.get(key, value) != value
-                and (model == self.model or key in typed or not key.startswith("model."))
-                for model, settings in theirs
+                and (other.model == self.model or key in typed or not key.startswith("model."))
+                and not (self.is_backends_default(key) and other.is_backends_default(key))
+                for other, settings in theirs
             )
         ]
+
+    def is_backends_default(self, key: str) -> bool:
+        """Nobody chose it. Two versions can record such a default differently."""
+        options = (f"model.{name}" for name in self.catalogue.options) if self.catalogue else ()
+        given = (*self.invocation.settings, *options)
+        return key.startswith("model.") and not any(f"{g}.".startswith(f"{key}.") for g in given)
 
     def name_among(self, runs: Sequence["Run"]) -> str:
         return " ".join([self.model, *self.settings_unlike(runs)])

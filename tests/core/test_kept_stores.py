@@ -67,6 +67,18 @@ def test_its_systems_answer_as_they_did(name, monkeypatch):
     assert now == pytest.approx(then, abs=1e-3)
 
 
+def test_a_run_that_is_repeated_today_replaces_the_stored_one():
+    hub_id("smollm2-135m")
+    stored = harness.Store().runs()[-1]
+    asked = stored.invocation
+    again = harness.run(
+        asked.task, stored.model, split=asked.split, limit=asked.limit, settings=asked.settings
+    )
+    assert again.settings != stored.settings
+    assert harness.Store().replacements([stored, again]) == {stored.id: again}
+    assert again.settings_unlike([stored]) == []
+
+
 def test_newer_formats_are_refused_by_name_and_left_untouched():
     run = min(Path("results/runs").iterdir())
     table = pq.read_table(run)

@@ -18,6 +18,7 @@ def replacements(runs: Sequence[Run], model_of: Callable[[Run], Json]) -> dict[s
     for some in (some for some in similar.values() if len(some) > 1):
         # Sorting by the settings that all of them have saves holding each against every other.
         common = set.intersection(*(set(run.settings) for run in some)) - OPERATIONAL
+        common -= {key for key in common if any(run.is_backends_default(key) for run in some)}
         counting: dict[str, list[Run]] = defaultdict(list)
         for run in some:
             later = counting[digest({key: run.settings[key] for key in common})]
@@ -67,4 +68,5 @@ def _same_settings(a: Run, b: Run) -> bool:
         if key in a.settings and key in b.settings
         else not any(given.startswith(f"{key}.") for given in typed)
         for key in {*a.settings, *b.settings} - OPERATIONAL
+        if not (a.is_backends_default(key) and b.is_backends_default(key))
     )
