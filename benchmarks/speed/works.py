@@ -64,7 +64,9 @@ def labels(backend, scale, folder):
         f"prompt = {json.dumps(EMOTION_PROMPT)}\n[labels]\n"
         + "".join(f'{name} = "{name}"\n' for name in names)
     )
-    return _first_requests(backend, str(folder / "emotion.toml"), 24 * len(names) * scale)
+    requests = _first_requests(backend, str(folder / "emotion.toml"), 24 * len(names) * scale)
+    # lm-eval does not score where a label ends.
+    return [replace(request, whole_answer=False) for request in requests]
 
 
 def fredsum(backend, scale, folder):

@@ -122,3 +122,9 @@ def test_the_calibration_counts_towards_the_cost(model, monkeypatch):
     task = write_task({"pos": "gut", "neg": "arg"}, reviews([1]), reviews(range(100, 120)))
     run = harness.run(task, model)
     assert (run.prompt_tokens, len(harness.show(run)[0].requests)) == (2 * 21, 2)
+
+
+def test_a_small_model_beats_a_constant_answer_on_emotion(data):
+    hub_id("smollm2-135m")
+    run = harness.run("emotion", "smollm2-135m", limit=100)
+    assert run.metrics["macro_f1"].value > 1.5 * run.constant["macro_f1"]
