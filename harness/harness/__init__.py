@@ -55,6 +55,7 @@ from harness.record import Call, Invocation, Result, Run
 from harness.registry import known_models, plugins
 from harness.requests import (
     ENTAILMENT,
+    FILTERED,
     Classify,
     Exchange,
     Generate,
@@ -105,6 +106,7 @@ __all__ = [
     "EDITED",
     "ENTAILMENT",
     "FAILURES",
+    "FILTERED",
     "OPERATIONAL",
     "PROBABILITIES",
     "REASONING_END",

@@ -2,7 +2,6 @@
 
 import math
 import zlib
-from pathlib import Path
 
 import pytest
 
@@ -10,20 +9,7 @@ import harness
 from harness import LogProbability
 from support import planted, training
 from support.backends import hub_id
-
-
-def write_task(labels, test, train=(), extra=""):
-    for split, rows in {"test": test, "train": train}.items():
-        lines = "".join(f"{text},{gold}\n" for text, gold in rows)
-        Path(f"{split}.csv").write_text(f"text,gold\n{lines}", "utf-8")
-    data = '{ test = "test.csv", train = "train.csv" }' if train else '"test.csv"'
-    table = "".join(f'{key} = "{words}"\n' for key, words in labels.items())
-    Path("task.toml").write_text(
-        f'data = {data}\nprompt = "Text: {{text}}\\nUrteil:"\ntarget = "gold"\n{extra}\n'
-        f"[labels]\n{table}",
-        "utf-8",
-    )
-    return "task.toml"
+from support.labelled import write_task
 
 
 def reviews(numbers):

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 import harness
 from harness import UserError
 from harness_tasks.templated.replies import LabelReader
-from support import planted
+from support import labelled, planted
 
 MOOD = {"pos": "positiv", "neg": "negativ"}
 LETTERS = {letter: letter for letter in "ABCD"}
@@ -124,15 +124,8 @@ def test_in_any_script_a_label_is_read_alone_and_never_after_a_word(label, other
 
 
 def write_task(labels, golds, extra=""):
-    rows = "".join(f"Text {at},{gold}\n" for at, gold in enumerate(golds))
-    Path("test.csv").write_text(f"text,gold\n{rows}", "utf-8")
-    table = "".join(f'"{key}" = "{words}"\n' for key, words in labels.items())
-    Path("task.toml").write_text(
-        f'data = "test.csv"\nprompt = "{{text}}\\nAntwort:"\ntarget = "gold"\n{extra}\n'
-        f"[labels]\n{table}",
-        "utf-8",
-    )
-    return "task.toml"
+    rows = [(f"Text {at}", gold) for at, gold in enumerate(golds)]
+    return labelled.write_task(labels, rows, extra=extra, prompt="{text}\\nAntwort:")
 
 
 @pytest.fixture

@@ -7,12 +7,12 @@ from typing import NamedTuple
 import numpy as np
 from pydantic import BaseModel, ValidationError
 
-from harness import LogProbability, Reply, UserError
+from harness import FILTERED, LogProbability, Reply, UserError
 from harness_plugins.api.client import MOST_FAILURES, Client
 from harness_plugins.api.completions import Completion
 from harness_plugins.api.faults import TOO_LONG, FilteredError, RefusedError
 from harness_plugins.api.options import ApiOptions
-from harness_plugins.api.sending import FILTERED, text_of
+from harness_plugins.api.sending import text_of
 
 NOT_OFFERED = (400, 404, 405, 422, 501)
 CONTEXTS_TO_REMEMBER = 256

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from harness import Generate, Json, Request, after_reasoning
+from harness import FILTERED, Generate, Json, Request, after_reasoning
 from harness_plugins.api import ollama
 from harness_plugins.api.client import MOST_FAILURES, Client
 from harness_plugins.api.completions import Completion
@@ -13,7 +13,6 @@ from harness_plugins.api.faults import TOO_LONG, FilteredError, RefusedError
 from harness_plugins.api.options import ApiOptions
 from harness_plugins.api.software import Software
 
-FILTERED = "filtered"
 CHAT_ONLY = re.compile(r"\bis a chat model|chat/completions")
 # What OpenAI and Azure answer, with a 400, where reasoning has used up the tokens.
 OUTPUT_LIMIT = re.compile(r"output (token )?limit (was |is |has been )?reached", re.IGNORECASE)

@@ -1,7 +1,7 @@
 """ROUGE-1, 2 and L, in any script.
 
-The values are those of the rouge-score package when it is given `words` as its tokenizer, except
-that equal texts score 1 even if they are too short for a pair of words.
+The values are those of the rouge-score package when its tokenizer is `split_words`, except that
+equal texts score 1 even if they are too short for a pair of words.
 """
 
 from collections import Counter
@@ -10,7 +10,6 @@ from itertools import pairwise
 
 from rapidfuzz.distance import LCSseq
 
-import harness
 from harness import (
     AnyExample,
     Json,
@@ -20,6 +19,7 @@ from harness import (
     has_dotless_i,
     mean_of,
     normalized,
+    split_words,
 )
 
 KINDS = ("rouge1", "rouge2", "rougeL")
@@ -53,7 +53,7 @@ def best_scores(output: str, references: Sequence[str], language: str = "und") -
 
 def _tokens(text: str, language: str) -> list[str]:
     """A text without any word, such as an emoji, has only its signs to be compared by."""
-    return harness.split_words(text, language) or list(normalized(text).replace(" ", ""))
+    return split_words(text, language) or list(normalized(text).replace(" ", ""))
 
 
 def _scores(a: list[str], b: list[str]) -> dict[str, float]:

@@ -4,7 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 
-import harness
+from harness import split_words
 
 FEWEST_TEXTS = 3
 # Added to each count, so that a rare word does not get the highest score.
@@ -13,7 +13,7 @@ SMOOTHING = 1
 
 def words_in(text: str) -> list[str]:
     """Each once."""
-    return list(dict.fromkeys(harness.split_words(text)))
+    return list(dict.fromkeys(split_words(text)))
 
 
 def npmi_by_word(texts: Sequence[str], labels: Sequence[str]) -> dict[str, dict[str, float]]:

@@ -6,8 +6,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any, Literal
 
-import harness
-from harness import Example, Measure, Metric, Prediction, composed, mean_of, ratio
+from harness import Example, Measure, Metric, Prediction, composed, mean_of, ratio, split_words
 
 Style = Literal["monologue", "dashes", "names"]
 
@@ -90,4 +89,4 @@ def repetition(text: str) -> float:
 
 
 def _words(text: str) -> list[str]:
-    return harness.split_words(re.sub(_NAME, " ", text))
+    return split_words(re.sub(_NAME, " ", text))

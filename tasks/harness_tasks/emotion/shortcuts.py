@@ -3,7 +3,7 @@
 import re
 from difflib import SequenceMatcher
 
-import harness
+from harness import split_words
 
 COPIED_SHARE, COPIED_RUN = 0.6, 6
 FEWEST_OWN_WORDS = 2
@@ -35,5 +35,5 @@ def only_names(text: str, topic: str) -> bool:
 
 def _words(text: str, topic: str) -> list[str]:
     """Without the topic's, which any text may repeat."""
-    allowed = set(harness.split_words(topic))
-    return [word for word in harness.split_words(text) if word not in allowed]
+    allowed = set(split_words(topic))
+    return [word for word in split_words(text) if word not in allowed]

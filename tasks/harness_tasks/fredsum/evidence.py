@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 from rapidfuzz import fuzz
 
-import harness
-from harness import AnyExample, Measure, Metric, Prediction, ratio
+from harness import AnyExample, Measure, Metric, Prediction, ratio, split_words
 from harness_tasks.fredsum.transcript import Transcript
 
 MIN_LIKENESS = 85
@@ -87,4 +86,4 @@ class EvidenceRecall(Metric):
 
 
 def _letters(text: str) -> str:
-    return "".join(harness.split_words(text))
+    return "".join(split_words(text))

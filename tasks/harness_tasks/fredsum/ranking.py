@@ -12,8 +12,7 @@ from itertools import groupby
 
 import numpy as np
 
-import harness
-from harness import Array, SimilarityMetric, ratio
+from harness import Array, SimilarityMetric, ratio, split_words
 from harness_tasks.fredsum.transcript import Transcript
 
 REACH = 8
@@ -97,4 +96,4 @@ def _best_first(scores: Array) -> list[int]:
 
 def _words(text: str) -> list[str]:
     """Without accents, which the transcripts put on names only now and then."""
-    return harness.split_words(re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFD", text)))
+    return split_words(re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFD", text)))

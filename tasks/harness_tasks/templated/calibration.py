@@ -54,7 +54,8 @@ def label_bias(golds: Sequence[str], log_probabilities: Array) -> Array:
     Every gold label weighs the same. Else a good model would be marked down for being right
     about the commonest one.
     """
-    means = {gold: log_probabilities[np.equal(golds, gold)].mean(axis=0) for gold in golds}
+    distinct = dict.fromkeys(golds)
+    means = {gold: log_probabilities[np.equal(golds, gold)].mean(axis=0) for gold in distinct}
     of_placeholders = means.pop("", None)
     of_labels: Array = np.mean(list(means.values()) or [of_placeholders], axis=0)
     if of_placeholders is None:

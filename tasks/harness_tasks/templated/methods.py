@@ -140,14 +140,15 @@ class WrittenLabel(_Written):
         [request] = requests
         [reply] = yield requests
         counts: dict[str, int] = {"label_from_generated_text": True}
-        if reply.text and not self._label_in(reply):
+        label = self._label_in(reply)
+        if reply.text and not label:
             history = (*request.history, Exchange(request.prompt, reply.text))
             # The earliest shots go first.
             tries = (self._requests(self._question, history[at:])[0] for at in range(len(history)))
             if again := next(filter(toolkit.fits, tries), None):
                 [reply] = yield [again]
+                label = self._label_in(reply)
                 counts["asked_again"] = True
-        label = self._label_in(reply)
         counts["cut_off"] = reply.cut_off and not label
         counts["unparsed"] = bool(reply.text) and not label
         return Prediction(label, counts)

@@ -103,7 +103,10 @@ class TemplateTask(Task[dict[str, str], str | list[str], str]):
             return likeliest(options.labels, scores, {"without_shots": options.shots > 0})
         if toolkit not in self._methods:
             self._methods[toolkit] = self._method_for(toolkit)
-        shots = self._shots.take(options.shots, self.prompt_for(unedited(row)), unedited(row))
+        shots = []
+        if options.shots:
+            original = unedited(row)
+            shots = self._shots.take(options.shots, self.prompt_for(original), original)
         return (yield from self._methods[toolkit].solve(self.prompt_for(row), shots, toolkit))
 
     def prompt_for(self, row: Mapping[str, str]) -> str:
