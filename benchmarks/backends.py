@@ -20,7 +20,7 @@ import httpx2
 import psutil
 
 import harness
-from harness_tasks.perplexity.corpora import CORPORA
+from harness_tasks.benchmarks.perplexity.corpora import CORPORA
 
 MODEL = "smollm2-135m"
 CUES = ["--task", "germeval_cues", "--split", "dev", "--limit", "200"]

@@ -15,13 +15,15 @@ import duckdb
 import numpy as np
 
 import harness
-from harness import Call, Invocation, ModelEntry, Rating, Result, Run, Score
-from harness.statistics import INTERVAL_METHOD
-from harness.store import files
+from harness import ModelEntry, Result, Run, Score
+from harness.analysis import disagreements
+from harness.records import Call, Invocation
+from harness.stats.intervals import INTERVAL_METHOD
+from harness.store import Rating, run_files, save_ratings
 from harness_leaderboard.queries import commands, examples, helped, pairs, ranking, ratings
 from harness_leaderboard.queries.board import Board, read_board
 from harness_leaderboard.queries.findings import findings, page_of
-from harness_tasks.dialogue.questions import QUESTIONS
+from harness_tasks.benchmarks.dialogue.questions import QUESTIONS
 
 RUNS = EXAMPLES = 1000
 SHOTS = 5
@@ -94,7 +96,7 @@ def fill(folder: Path, metric: str, headline: str, tallies: Callable, groups: in
             model_seconds=1,
             interval_method=INTERVAL_METHOD,
         )
-        files.write(files.path_of(folder, run.id), run, results)
+        run_files.write(run_files.path_of(folder, run.id), run, results)
 
 
 def front_page(board: Board) -> object:
@@ -110,8 +112,8 @@ def helped_page(board: Board) -> object:
 
 
 def examples_page(board: Board) -> object:
-    a, b = (entrant.run for entrant in board.benchmark(None).entrants[:2])
-    return examples.side_by_side(a, b, page_of(harness.disagreements(a, b, a.headline), 1))
+    a, b = (info.run for info in board.benchmark(None).infos[:2])
+    return examples.side_by_side(a, b, page_of(disagreements(a, b, a.headline), 1))
 
 
 def run_page(board: Board) -> object:
@@ -130,7 +132,7 @@ def add_ratings() -> None:
         path = Path(f"{name}.jsonl")
         path.write_text('{"id": "casual-01", "output": "oui"}')
         ids.append(harness.score("dialogue_fr", path, name, partial=True).id)
-    harness.save_ratings(
+    save_ratings(
         Rating(
             rater=rater, run=id, example=str(at), question=q.id, answer=random.choice([*q.answers])
         )
@@ -161,7 +163,7 @@ def measure(metric: str, *shape: object) -> None:
     fill(Path("results/runs"), metric, *shape)
     scan = "SELECT filename, sum(list_sum(map_values(tallies[?]))) FROM 'results/runs/*.parquet'"
     peer = seconds(partial(duckdb.execute, f"{scan} GROUP BY ALL", [metric]))
-    files._remembered_run.cache_clear()
+    run_files._remembered_run.cache_clear()
     print(f"  DuckDB: {peer:.2f} s. Reading all headers, once: {seconds(read_board):.2f} s")
     for page in (front_page, ranking_page, helped_page, examples_page, run_page):
         report(page, peer)

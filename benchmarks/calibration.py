@@ -14,8 +14,9 @@ import tempfile
 from pathlib import Path
 
 import harness
-from harness_tasks.emotion import data
-from harness_tasks.emotion.recognition import EmotionOptions
+from harness.data import read_text
+from harness_tasks.benchmarks.emotion import data
+from harness_tasks.benchmarks.emotion.recognition import EmotionOptions
 
 SCORED_ROWS = 300
 TOPICS = {
@@ -40,8 +41,7 @@ def tasks(folder):
 
     french = folder / "umsab/data/sentiment/french"
     texts, golds = (
-        harness.read_text(french / f"train_{part}.txt").strip().split("\n")
-        for part in ("text", "labels")
+        read_text(french / f"train_{part}.txt").strip().split("\n") for part in ("text", "labels")
     )
     moods = {"0": "négatif", "1": "neutre", "2": "positif"}
     prompt = "Tweet : {text}\nLe ton de ce tweet est :"

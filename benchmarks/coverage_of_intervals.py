@@ -15,10 +15,12 @@ from typing import NamedTuple
 import numpy as np
 from scipy import optimize, special, stats
 
-from harness import Array, GroupTotals, Measure, contrast, estimate, mean_of, ratio
-from harness.statistics import across_seeds
-from harness.statistics.intervals import gap_between
-from harness_plugins.lmeval.metric import LmEvalMetric
+from harness import Measure, mean_of, ratio
+from harness.metrics import Array
+from harness.stats import GroupTotals, estimate, paired_difference
+from harness.stats.intervals import gap_between
+from harness.stats.verdicts import across_seeds
+from harness_plugins.bridges.lm_eval.metric import LmEvalMetric
 from harness_plugins.metrics.classification import Classification
 
 COVERAGE, FALSE_VERDICTS = 0.93, 0.06
@@ -203,7 +205,10 @@ def undecided(world: World, groups: int, truth: float, draws: int) -> float:
 
     def is_undecided(a: GroupTotals, b: GroupTotals) -> bool:
         gap = gap_between(a, b, world.measure)
-        return gap.low <= 0 <= gap.high or not contrast(a, b, {"": world.measure})[""].is_clear
+        return (
+            gap.low <= 0 <= gap.high
+            or not paired_difference(a, b, {"": world.measure})[""].is_clear
+        )
 
     return np.mean([is_undecided(a, b) for a, b in world.samples(draws, groups, truth, truth)])
 
@@ -259,7 +264,7 @@ def verdicts_across_seeds(seeds: tuple[int, int], luck_of_a_seed: float, draws: 
         a, b = (random.normal(0, luck_of_a_seed * (n > 1), n) for n in seeds)
         gaps = a.mean() - b.mean() + random.normal(0, groups**0.5, groups)
         sides = (right_or_wrong(*((1, gap) for gap in side)) for side in (gaps, 0 * gaps))
-        verdicts += across_seeds(contrast(*sides, unbounded)[""], groups, a, b).is_clear
+        verdicts += across_seeds(paired_difference(*sides, unbounded)[""], groups, a, b).is_clear
     return verdicts / draws
 
 

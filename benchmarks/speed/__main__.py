@@ -18,9 +18,9 @@ from benchmarks.speed.limit import limit_seconds
 from benchmarks.speed.random_model import save_random_7b
 from benchmarks.speed.trials import Setup, Trial, trial
 
-import harness
-from harness.answers import answer_in
-from harness_plugins.local.checkpoint import locate
+from harness.backends.reasoning import answer_in
+from harness.store import known_models
+from harness_plugins.backends.local.checkpoint import locate
 
 PROMPTED = tuple(works.PROMPTED)
 OTHERS = ("bertscore", "rouge", "list")
@@ -70,7 +70,7 @@ def _setup(arguments, folder):
 
 
 def _smollm2():
-    entry = harness.known_models()["smollm2-135m"]
+    entry = known_models()["smollm2-135m"]
     checkpoint = locate(entry.source.removeprefix("hf:"), entry.options["revision"])
     checkpoint.fetch("model.safetensors")
     return str(checkpoint.folder)

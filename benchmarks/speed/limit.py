@@ -6,7 +6,7 @@ from functools import partial
 import torch
 from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
 
-from harness_plugins.hf import linear
+from harness_plugins.backends.hf import linear
 
 ROWS, WIDTH = 1024, 2048
 

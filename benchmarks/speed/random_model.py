@@ -3,7 +3,7 @@
 import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer, LlamaConfig
 
-from harness_tasks.perplexity.corpora import CORPORA
+from harness_tasks.benchmarks.perplexity.corpora import CORPORA
 
 
 def save_random_7b(folder, like, device, **changes):

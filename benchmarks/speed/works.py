@@ -12,14 +12,14 @@ from transformers import AutoTokenizer
 
 import harness
 from harness import Generate, Toolkit
-from harness.benchmark import Benchmark
-from harness.opening import open_tasks
-from harness_plugins.hf.blueprint import Blueprint
-from harness_plugins.hf.vocabulary import TransformersVocabulary
-from harness_plugins.local.checkpoint import locate
-from harness_plugins.local.options import LocalOptions
-from harness_plugins.local.tokens import Tokens
-from harness_tasks.fredsum.summary import Summary
+from harness.evaluation.benchmark import Benchmark
+from harness.registry.resolve import open_tasks
+from harness_plugins.backends.hf.model_spec import ModelSpec
+from harness_plugins.backends.hf.vocabulary import TransformersVocabulary
+from harness_plugins.backends.local.checkpoint import locate
+from harness_plugins.backends.local.options import LocalOptions
+from harness_plugins.backends.local.tokens import Tokens
+from harness_tasks.benchmarks.fredsum.summary import Summary
 
 SYSTEMS = ("Barthez", "ChatGPT", "Openassistant_Llama_30b")
 EMOTION_PROMPT = "Comment: {text}\nWhich emotion does the comment express?\nEmotion:"
@@ -28,7 +28,7 @@ EMOTION_PROMPT = "Comment: {text}\nWhich emotion does the comment express?\nEmot
 def prompted(name, setup, scale):
     backend = harness.open_backend(f"hf:{setup.model}", setup.settings)
     requests = PROMPTED[name](backend, scale, setup.folder)
-    tokens = Tokens(TransformersVocabulary(Blueprint(locate(setup.model), None)), LocalOptions())
+    tokens = Tokens(TransformersVocabulary(ModelSpec(locate(setup.model), None)), LocalOptions())
     pairs = [
         (tokens.of_prompt(r), []) if isinstance(r, Generate) else tokens.of_scored(r)
         for r in requests

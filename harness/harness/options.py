@@ -9,10 +9,12 @@ from typing import Annotated, Any, ClassVar, Protocol, Self, TypeAlias, cast
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, JsonValue, ValidationError
 
-from harness.credentials import hidden
-from harness.errors import UserError, first_problem, unknown
-from harness.folders import user_path
-from harness.serial import to_json
+from harness.util.errors import UserError, first_problem, unknown
+from harness.util.hashing import to_json
+from harness.util.paths import user_path
+from harness.util.secrets import redacted
+
+__all__ = ["OPERATIONAL", "Arguments", "Options", "UserPath", "single_settings"]
 
 MODEL_PREFIX, SYSTEM_PREFIX = "model.", "system."
 # These decide how long a run takes, and not what it is.
@@ -28,7 +30,7 @@ Settings = Mapping[str, object]
 UserPath = Annotated[Path, AfterValidator(lambda path: user_path(path).resolve())]
 
 
-Takers: TypeAlias = Sequence[tuple[str, type["Options"]]]
+OptionScopes: TypeAlias = Sequence[tuple[str, type["Options"]]]
 """Classes of options, each with the prefix of its settings."""
 
 
@@ -40,7 +42,7 @@ def _typed(value: JsonValue) -> JsonValue:
 
 
 def _without_secrets(table: dict[str, JsonValue]) -> dict[str, JsonValue]:
-    for name, value in hidden(table).items():
+    for name, value in redacted(table).items():
         if value != table[name]:
             raise ValueError(
                 f"{name} seems to hold a key or password, and options are stored with the run. "
@@ -89,7 +91,7 @@ def parse_settings(assignments: Iterable[str]) -> list[Settings]:
     for assignment in dict.fromkeys(assignments):
         key, equals, value = assignment.partition("=")
         if not equals:
-            raise UserError(f"--set takes KEY=VALUE, not {hidden(assignment)!r}.")
+            raise UserError(f"--set takes KEY=VALUE, not {redacted(assignment)!r}.")
         values.setdefault(key.strip(), []).append(_list_or_text(value.strip(" ")))
     return [dict(zip(values, chosen, strict=True)) for chosen in product(*values.values())]
 
@@ -102,14 +104,16 @@ def single_settings(assignments: Iterable[str]) -> Settings:
     return settings
 
 
-def told(settings: Settings) -> str:
-    return " ".join(f"{key}={_one_word(value)}" for key, value in shown(settings).items())
+def format_settings(settings: Settings) -> str:
+    return " ".join(
+        f"{key}={_one_word(value)}" for key, value in redacted_settings(settings).items()
+    )
 
 
-def shown(settings: Settings) -> dict[str, Any]:
+def redacted_settings(settings: Settings) -> dict[str, Any]:
     """Without a model's secrets, which runs of earlier versions can hold."""
     of_the_model = {key: value for key, value in settings.items() if key.startswith(MODEL_PREFIX)}
-    return {**settings, **hidden(of_the_model)}
+    return {**settings, **redacted(of_the_model)}
 
 
 def _one_word(value: object) -> str:
@@ -125,27 +129,27 @@ def _list_or_text(value: str) -> object:
 
 
 class _Configurable(Protocol):
-    def option_takers(self) -> Takers: ...
+    def option_scopes(self) -> OptionScopes: ...
 
 
-def takers_of(*parts: _Configurable) -> Takers:
-    return [taker for part in parts for taker in part.option_takers()]
+def scopes_of(*parts: _Configurable) -> OptionScopes:
+    return [scope for part in parts for scope in part.option_scopes()]
 
 
-def check_names(settings: Settings, takers: Takers) -> None:
+def check_names(settings: Settings, scopes: OptionScopes) -> None:
     """Refuse a setting that no options would take, each under its prefix."""
     for key in settings:
-        if not is_taken(key, takers):
-            raise unknown("option", key, _names(takers))
+        if not is_taken(key, scopes):
+            raise unknown("option", key, _names(scopes))
 
 
-def is_taken(key: str, takers: Takers) -> bool:
-    return any(f"{key}.".startswith(f"{name}.") for name in _names(takers))
+def is_taken(key: str, scopes: OptionScopes) -> bool:
+    return any(f"{key}.".startswith(f"{name}.") for name in _names(scopes))
 
 
-def taken(settings: Settings, takers: Takers) -> dict[str, object]:
-    return {key: value for key, value in settings.items() if is_taken(key, takers)}
+def taken(settings: Settings, scopes: OptionScopes) -> dict[str, object]:
+    return {key: value for key, value in settings.items() if is_taken(key, scopes)}
 
 
-def _names(takers: Takers) -> set[str]:
-    return {prefix + name for prefix, options in takers for name in options.model_fields}
+def _names(scopes: OptionScopes) -> set[str]:
+    return {prefix + name for prefix, options in scopes for name in options.model_fields}

@@ -2,11 +2,12 @@
 
 from pathlib import Path
 
-from harness import Entry, ModelEntry, hookimpl, read_catalogue
+from harness import Entry, ModelEntry, hookimpl
+from harness.records import read_catalogue
 from harness_plugins.counts import COUNTS
 
-_TRAINING = "harness_plugins.training"
-_SEARCH = "harness_plugins.search"
+_TRAINING = "harness_plugins.recipes.training"
+_SEARCH = "harness_plugins.recipes.search"
 
 
 @hookimpl
@@ -14,38 +15,38 @@ def harness_backends() -> list[Entry]:
     return [
         Entry(
             "hf",
-            "harness_plugins.hf.backend:TransformersBackend",
+            "harness_plugins.backends.hf.backend:TransformersBackend",
             "hf:ID_OR_FOLDER, a transformers model or PEFT adapter on this machine",
         ),
         Entry(
             "bnb4",
-            "harness_plugins.hf.backend:FourBitBackend",
+            "harness_plugins.backends.hf.backend:FourBitBackend",
             "bnb4:MODEL, a catalogue name or what hf: takes, quantised to four bits (NF4)",
         ),
         Entry(
             "bnb8",
-            "harness_plugins.hf.backend:EightBitBackend",
+            "harness_plugins.backends.hf.backend:EightBitBackend",
             "bnb8:MODEL, the same in eight bits (LLM.int8)",
         ),
         Entry(
             "nli",
-            "harness_plugins.hf.classifier:NliBackend",
+            "harness_plugins.backends.hf.classifier:NliBackend",
             "nli:ID_OR_FOLDER, a model that chooses labels by entailment",
         ),
         Entry(
             "classifier",
-            "harness_plugins.hf.classifier:ClassifierBackend",
+            "harness_plugins.backends.hf.classifier:ClassifierBackend",
             "classifier:ID_OR_FOLDER, a model whose classes are the task's labels",
         ),
         Entry(
             "gguf",
-            "harness_plugins.gguf.backend:GgufBackend",
+            "harness_plugins.backends.gguf.backend:GgufBackend",
             "gguf:FILE or gguf:OWNER/NAME/FILE, through llama.cpp",
             "vernacular-harness[gguf]",
         ),
         Entry(
             "api",
-            "harness_plugins.api.backend:ApiBackend",
+            "harness_plugins.backends.api.backend:ApiBackend",
             "api:MODEL@BASE_URL, on OpenAI or a server that speaks its protocol",
         ),
     ]
@@ -96,7 +97,7 @@ def harness_task_formats() -> list[Entry]:
     return [
         Entry(
             "lm-eval:*",
-            "harness_plugins.lmeval.task:tasks_named",
+            "harness_plugins.bridges.lm_eval.task:tasks_named",
             "lm-eval:NAME_OR_YAML",
             "vernacular-harness[lm-eval]",
         )
@@ -108,7 +109,7 @@ def harness_importers() -> list[Entry]:
     return [
         Entry(
             "lm-eval",
-            "harness_plugins.lmeval.importer:runs_in",
+            "harness_plugins.bridges.lm_eval.importer:runs_in",
             "the folder, results file or samples file that `lm_eval --log_samples` wrote",
         )
     ]
@@ -119,7 +120,7 @@ def harness_metric_formats() -> list[Entry]:
     return [
         Entry(
             "evaluate:*",
-            "harness_plugins.metrics.evaluate.metric:metric_named",
+            "harness_plugins.bridges.evaluate.metric:metric_named",
             "evaluate:NAME_OR_FOLDER",
         )
     ]
@@ -148,7 +149,11 @@ def harness_metrics() -> list[Entry]:
             f"{metrics}.classification:Classification",
             "Accuracy, macro F1 and weighted F1",
         ),
-        Entry("lm-eval", "harness_plugins.lmeval.metric:LmEvalMetric", "An lm-eval task's own"),
+        Entry(
+            "lm-eval",
+            "harness_plugins.bridges.lm_eval.metric:LmEvalMetric",
+            "An lm-eval task's own",
+        ),
     ]
 
 

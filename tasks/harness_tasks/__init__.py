@@ -3,11 +3,11 @@
 from harness import Entry, hookimpl
 from harness_tasks.counts import COUNTS
 
-_GERMEVAL = "harness_tasks.germeval"
-_FREDSUM = "harness_tasks.fredsum"
-_DIALOGUE = "harness_tasks.dialogue"
-_EMOTION = "harness_tasks.emotion"
-_PERPLEXITY = "harness_tasks.perplexity"
+_GERMEVAL = "harness_tasks.benchmarks.germeval"
+_FREDSUM = "harness_tasks.benchmarks.fredsum"
+_DIALOGUE = "harness_tasks.benchmarks.dialogue"
+_EMOTION = "harness_tasks.benchmarks.emotion"
+_PERPLEXITY = "harness_tasks.benchmarks.perplexity"
 
 
 @hookimpl
@@ -48,12 +48,12 @@ def harness_tasks() -> list[Entry]:
         ),
         Entry(
             "healthver",
-            "harness_tasks.healthver.task:HealthVer",
+            "harness_tasks.benchmarks.healthver.task:HealthVer",
             "Whether evidence supports a health claim, or a post about it",
         ),
         Entry(
             "profiling",
-            "harness_tasks.profiling.task:Profiling",
+            "harness_tasks.benchmarks.profiling.task:Profiling",
             "A Big Five trait from an author's posts, for research only",
         ),
     ]

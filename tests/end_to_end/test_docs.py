@@ -16,10 +16,10 @@ from typer.testing import CliRunner
 
 import harness
 from harness.cli.commands import app
-from harness.options import check_names
-from harness.proposal import Proposal
+from harness.options import check_names, single_settings
+from harness.recipes.request import AdaptRequest
 from harness_plugins.scaffold.command import new_plugin
-from harness_tasks.germeval.data import SAMPLE
+from harness_tasks.benchmarks.germeval.data import SAMPLE
 from support import REPOSITORY, install_plugin, json_lines, tiny
 
 
@@ -137,9 +137,11 @@ def test_every_other_command_has_arguments_that_the_harness_takes():
         if verb in built_in and not is_synopsis:
             given = built_in[verb].make_context(verb, arguments).params
             if verb == "adapt":
-                settings = harness.single_settings(given["assignments"] or [])
-                proposal = Proposal(*map(given.get, ("task", "model", "recipe", "split")), settings)
-                check_names(settings, proposal.option_takers())
+                settings = single_settings(given["assignments"] or [])
+                request = AdaptRequest(
+                    *map(given.get, ("task", "model", "recipe", "split")), settings
+                )
+                check_names(settings, request.option_scopes())
             checked += 1
     assert checked > 40
 

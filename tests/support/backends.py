@@ -1,6 +1,7 @@
 import harness
-from harness_plugins.hf.backend import TransformersBackend
-from harness_plugins.local.checkpoint import locate
+from harness.store import known_models
+from harness_plugins.backends.hf.backend import TransformersBackend
+from harness_plugins.backends.local.checkpoint import locate
 from support import missing
 
 
@@ -29,7 +30,7 @@ def likelihoods(backend, requests):
 
 def checkpoint_of(name):
     """Of a catalogue model that a test needs."""
-    entry = harness.known_models()[name]
+    entry = known_models()[name]
     try:
         return locate(entry.source.partition(":")[2], entry.options.get("revision"))
     except harness.UserError as error:

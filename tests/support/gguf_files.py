@@ -2,9 +2,9 @@
 
 import json
 
+import gguf
 import sentencepiece
 
-import gguf
 from support import tiny
 
 

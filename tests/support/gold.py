@@ -4,8 +4,8 @@ import re
 from collections import defaultdict
 
 import harness
-from harness_tasks.germeval import data
-from harness_tasks.germeval.wording import WORDINGS
+from harness_tasks.benchmarks.germeval import data
+from harness_tasks.benchmarks.germeval.wording import WORDINGS
 
 
 def shown(tokens):

@@ -1,6 +1,6 @@
 from harness import Example, Prediction
-from harness.opening import find_metric
-from harness.statistics import GroupTotals, estimate
+from harness.registry.resolve import find_metric
+from harness.stats import GroupTotals, estimate
 
 
 def open_metric(name, settings, prefix=""):

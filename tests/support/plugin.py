@@ -7,6 +7,7 @@ from pathlib import Path
 
 import harness
 from harness import Entry, Example, Generate, LogProbability, Prediction, Reply
+from harness.tasks import examples_digest
 
 asked = []
 
@@ -178,7 +179,7 @@ class Memorise(harness.Recipe):
     seed_option = "luck"
 
     def data(self):
-        return harness.examples_digest(self.job.task, self.job.task.training_examples())
+        return examples_digest(self.job.task, self.job.task.training_examples())
 
     def identity(self):
         return {"task": self.job.task.trained_settings()}

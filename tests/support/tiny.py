@@ -8,8 +8,8 @@ import torch
 import transformers
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers, processors, trainers
 
-from harness_tasks.germeval import data
-from harness_tasks.germeval.wording import WORDINGS
+from harness_tasks.benchmarks.germeval import data
+from harness_tasks.benchmarks.germeval.wording import WORDINGS
 
 CHAT = (
     "{{ bos_token }}{% for m in messages %}<{{ m.role }}>\n{{ m.content }}<end>\n{% endfor %}"

@@ -8,11 +8,11 @@ from typing import NoReturn
 
 import typer
 
-from harness.cache import naming_the_cache
 from harness.cli.commands import app
-from harness.cli.plugged import add_plugin_commands
-from harness.errors import UserError
-from harness.terminal import log_in_lines, say
+from harness.cli.plugin_commands import add_plugin_commands
+from harness.util.cache_files import naming_the_cache
+from harness.util.errors import UserError
+from harness.util.terminal import log_in_lines, say
 
 USER_ERROR = 2
 INTERRUPTED = 130

@@ -10,13 +10,17 @@ from typing import Annotated, TypeVar
 import typer
 
 import harness
-from harness import registry, terminal
-from harness.cli.json_lines import JsonLines
-from harness.cli.tables import Tables
-from harness.comparison import one_change_at_a_time
-from harness.errors import unknown
+from harness import registry
+from harness.analysis.comparison import one_change_at_a_time
+from harness.analysis.ratings import export_ratings, holds_ratings, import_ratings
+from harness.cli.output.json_lines import JsonLines
+from harness.cli.output.tables import Tables
 from harness.options import parse_settings, single_settings
-from harness.rating import holds_ratings
+from harness.store.catalogue import known_models
+from harness.util import terminal
+from harness.util.distributed import is_main_process
+from harness.util.errors import unknown
+from harness.util.paths import user_path
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 
@@ -130,7 +134,7 @@ def adapt(
     settings = single_settings(assignments or [])
     with _output(as_json) as output:
         made = harness.adapt(task, model, recipe, name, split=split, settings=settings)
-        if harness.is_main_process():
+        if is_main_process():
             output.adaptation(made)
 
 
@@ -167,7 +171,7 @@ def describe(
     as_json: AsJson = False,
 ) -> None:
     """Show again how a system was made, and the candidates that its search found."""
-    adapted = {name: e.adaptations for name, e in harness.known_models().items() if e.adaptations}
+    adapted = {name: e.adaptations for name, e in known_models().items() if e.adaptations}
     if system not in adapted:
         raise unknown("adapted system", system, adapted)
     with _output(as_json) as output:
@@ -249,12 +253,12 @@ def export(
     if without_text and what in ("ratings", *registry.entries("exporter")):
         raise harness.UserError("--without-text is for runs.")
     if what in registry.entries("exporter"):
-        registry.load("exporter", what)(harness.user_path(to), settings)
+        registry.load("exporter", what)(user_path(to), settings)
         say(f"Wrote {to}.")
     elif settings:
         raise unknown("table", what, registry.entries("exporter"))
     elif what == "ratings":
-        say(f"Wrote {harness.export_ratings(to)} ratings to {to}.")
+        say(f"Wrote {export_ratings(to)} ratings to {to}.")
     elif what == "runs":
         say(f"Wrote {len(harness.export_runs(to, text=not without_text))} new runs to {to}.")
     elif without_text or to.suffix.lower() == ".parquet":
@@ -274,8 +278,8 @@ def import_runs(
 ) -> None:
     """Store runs or ratings from another store, or runs that lm-eval made."""
     with _output(as_json) as output:
-        if holds_ratings(harness.user_path(path)):
-            output.ratings_imported(harness.import_ratings(path))
+        if holds_ratings(user_path(path)):
+            output.ratings_imported(import_ratings(path))
             return
         for imported in harness.import_runs(path, name):
             output.run(imported)

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from harness.store import files
+from harness.store import run_files
 from harness.store.disk import writing_to
 
 COMING, ARRIVED = ".coming", ".arrived"
@@ -32,7 +32,7 @@ def together(folder: Path) -> Iterator[Path]:
         shutil.rmtree(coming, ignore_errors=True)
 
 
-def run_files(folder: Path) -> list[Path]:
+def all_files(folder: Path) -> list[Path]:
     # In this order, no file is missed while it is being moved.
     arrived, settled = (list(place.glob("[!.]*.parquet")) for place in (folder / ARRIVED, folder))
     by_name = {path.name: path for path in (*settled, *filter(Path.exists, arrived))}
@@ -40,8 +40,8 @@ def run_files(folder: Path) -> list[Path]:
 
 
 def run_file(folder: Path, run_id: str) -> Path:
-    arrived = files.path_of(folder / ARRIVED, run_id)
-    return arrived if arrived.exists() else files.path_of(folder, run_id)
+    arrived = run_files.path_of(folder / ARRIVED, run_id)
+    return arrived if arrived.exists() else run_files.path_of(folder, run_id)
 
 
 def _settle(folder: Path) -> None:

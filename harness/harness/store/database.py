@@ -9,10 +9,10 @@ import duckdb
 import pyarrow as pa
 from filelock import BaseFileLock
 
-from harness.errors import UserError
-from harness.record import Result, Run
-from harness.serial import to_json
-from harness.store.files import to_table
+from harness.records.run import Result, Run
+from harness.store.run_files import to_table
+from harness.util.errors import UserError
+from harness.util.hashing import to_json
 
 FORMAT = 1
 

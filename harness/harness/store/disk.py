@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from harness.errors import DiskError, UserError
+from harness.util.errors import DiskError, UserError
 
 NEARLY_NOTHING = 100_000
 FULL = os.strerror(errno.ENOSPC)

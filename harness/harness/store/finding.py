@@ -5,11 +5,12 @@ import shlex
 from collections.abc import Callable, Sequence
 
 from harness import registry
-from harness.errors import UserError, some_of, unknown
 from harness.options import MODEL_PREFIX, SYSTEM_PREFIX
-from harness.record import Run
-from harness.serial import to_json
+from harness.records.run import Run
+from harness.store.catalogue import known_models
 from harness.store.repeats import last_by_name, on_last_versions
+from harness.util.errors import UserError, some_of, unknown
+from harness.util.hashing import to_json
 
 log = logging.getLogger("harness")
 
@@ -45,7 +46,7 @@ def find(names: Sequence[str], runs: Sequence[Run], owns: Callable[[Run], bool])
 
 
 def is_model(name: str) -> bool:
-    return ":" in name or name in registry.known_models() or name in registry.entries("system")
+    return ":" in name or name in known_models() or name in registry.entries("system")
 
 
 def _matching(name: str, runs: Sequence[Run]) -> list[Run]:

@@ -6,14 +6,14 @@ from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
 
-from harness.errors import DiskError
-from harness.folders import cache_folder
-from harness.measures import metric_measures
-from harness.record import Run
-from harness.serial import digest
-from harness.statistics import INTERVAL_METHOD, Score, estimate
-from harness.store import files
-from harness.textfiles import read_cached, write_cached
+from harness.records.run import Run
+from harness.registry.measures import metric_measures
+from harness.stats.intervals import INTERVAL_METHOD, Score, estimate
+from harness.store import run_files
+from harness.util.cache_files import read_cached, write_cached
+from harness.util.errors import DiskError
+from harness.util.hashing import digest
+from harness.util.paths import cache_folder
 
 Bounds = dict[str, tuple[float | None, float | None]]
 
@@ -41,7 +41,7 @@ def with_todays_intervals(folder: Path, runs: Mapping[Path, Run]) -> list[Run]:
 def _renew(path: Path, run: Run, known: dict[str, Bounds]) -> Run:
     """A metric that cannot be had leaves its scores as they were stored. Adds to `known`."""
     bounds: Bounds = {}
-    method, tallies = INTERVAL_METHOD, cache(partial(files.read_tallies, path))
+    method, tallies = INTERVAL_METHOD, cache(partial(run_files.read_tallies, path))
     for metric in run.scoring:
         # An earlier version's id did not cover the scores.
         key = digest(run.id, metric, [score.value for score in run.metrics.values()])[:20]

@@ -5,7 +5,7 @@ A digest of an id would not do, since whoever guesses the id can check the guess
 
 from collections.abc import Callable, Sequence
 
-from harness.record import Run
+from harness.records.run import Run
 
 PREFIX = "example #"
 

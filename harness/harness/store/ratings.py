@@ -8,10 +8,10 @@ from typing import Annotated
 
 from pydantic import AfterValidator, AwareDatetime, BaseModel, ConfigDict, Field
 
-from harness.errors import UserError
-from harness.folders import results_folder
-from harness.serial import storable
-from harness.words import composed
+from harness.data.words import composed
+from harness.util.errors import UserError
+from harness.util.hashing import storable
+from harness.util.paths import results_folder
 
 FORMAT = 1
 LONGEST_NAME = 100

@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 
 from harness.options import OPERATIONAL
-from harness.record import Run
-from harness.serial import Json, digest
+from harness.records.run import Run
+from harness.util.hashing import Json, digest
 
 
 def replacements(runs: Sequence[Run], model_of: Callable[[Run], Json]) -> dict[str, Run]:

@@ -1,8 +1,8 @@
 """Where in a run an earlier version could store a key or a password."""
 
-from harness.credentials import hidden
 from harness.options import MODEL_PREFIX
-from harness.serial import Json
+from harness.util.hashing import Json
+from harness.util.secrets import redacted
 
 
 def without_secrets(run: Json) -> Json:
@@ -26,4 +26,4 @@ def _hide_settings(holder: Json) -> None:
 
 
 def _hide(table: Json, *names: str) -> None:
-    table |= hidden({name: table[name] for name in names if name in table})
+    table |= redacted({name: table[name] for name in names if name in table})

@@ -15,14 +15,14 @@ from typing import NamedTuple
 from filelock import FileLock, Timeout
 from pydantic import ValidationError
 
-from harness.catalogue import ModelEntry
-from harness.errors import UserError
-from harness.folders import results_folder
-from harness.overlap import Seen
-from harness.processes import is_main_process
-from harness.serial import to_json
+from harness.data.files import read_json
+from harness.records.catalogue import ModelEntry
 from harness.store.disk import check_writable, writing_to
-from harness.textfiles import read_json
+from harness.tasks.contamination import ContaminationIndex
+from harness.util.distributed import is_main_process
+from harness.util.errors import UserError
+from harness.util.hashing import to_json
+from harness.util.paths import results_folder
 
 FORMAT = 1
 RECORD, SEEN = "system.json", "seen.npy"
@@ -53,10 +53,10 @@ def read_systems(taken: Collection[str]) -> dict[str, ModelEntry]:
     return found
 
 
-def read_seen(name: str) -> Seen:
+def read_contamination_index(name: str) -> ContaminationIndex:
     path = folder_of(name) / SEEN
     try:
-        return Seen.load(path)
+        return ContaminationIndex.load(path)
     except (OSError, ValueError, EOFError) as error:
         raise UserError(f"{path} is missing or damaged. Copy the whole folder again.") from error
 
@@ -109,7 +109,7 @@ def copy_files(name: str, target: Path) -> None:
     shutil.copytree(folder_of(name), target, ignore=shutil.ignore_patterns(RECORD, SEEN))
 
 
-def publish(work: Workplace, entry: ModelEntry, seen: Seen) -> None:
+def publish(work: Workplace, entry: ModelEntry, seen: ContaminationIndex) -> None:
     record = {"format": FORMAT, "entry": entry.model_dump(mode="json")}
     (work.folder / RECORD).write_text(to_json(record), encoding="utf-8")
     seen.save(work.folder / SEEN)

@@ -2,14 +2,14 @@
 
 from dataclasses import dataclass
 
-from harness.options import told
-from harness.serial import Json, digest
+from harness.options import format_settings
+from harness.util.hashing import Json, digest
 
 Settings = dict[str, Json]
 
 
 @dataclass(frozen=True)
-class Making:
+class AdaptStep:
     task: str
     model: str
     recipe: str
@@ -20,26 +20,28 @@ class Making:
         return hash(digest(vars(self)))
 
     def __str__(self) -> str:
-        return f"{self.model} after {self.recipe} on {self.task} {told(self.settings)}".strip()
+        settings = format_settings(self.settings)
+        return f"{self.model} after {self.recipe} on {self.task} {settings}".strip()
 
 
 @dataclass(frozen=True)
 class Cell:
     task: str
     model: str
-    """With `making`, the parent of the system that is run."""
-    making: Making | None
+    """With `adapt_step`, the parent of the system that is run."""
+    adapt_step: AdaptStep | None
     split: str | None
     limit: int | None
     settings: Settings
     seed_option: str = ""
-    """The setting, here or in `making`, that came from the study's `seeds`."""
+    """The setting, here or in `adapt_step`, that came from the study's `seeds`."""
 
     def __hash__(self) -> int:
-        return hash((self.task, self.model, self.making, digest(self.settings)))
+        return hash((self.task, self.model, self.adapt_step, digest(self.settings)))
 
     def __str__(self) -> str:
-        return f"{self.system} on {self.task} {told(self.extent | self.all_settings)}".strip()
+        settings = format_settings(self.extent | self.all_settings)
+        return f"{self.system} on {self.task} {settings}".strip()
 
     @property
     def extent(self) -> Settings:
@@ -47,11 +49,11 @@ class Cell:
 
     @property
     def system(self) -> str:
-        if not (making := self.making):
+        if not (adapt_step := self.adapt_step):
             return self.model
-        elsewhere = f" ({making.task})" if making.task != self.task else ""
-        return f"{self.model} after {making.recipe}{elsewhere}"
+        elsewhere = f" ({adapt_step.task})" if adapt_step.task != self.task else ""
+        return f"{self.model} after {adapt_step.recipe}{elsewhere}"
 
     @property
     def all_settings(self) -> Settings:
-        return (self.making.settings if self.making else {}) | self.settings
+        return (self.adapt_step.settings if self.adapt_step else {}) | self.settings

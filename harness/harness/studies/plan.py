@@ -7,18 +7,18 @@ from functools import cache
 from itertools import product
 from pathlib import Path
 
-from harness.backend import Footprint
-from harness.benchmark import Benchmark
-from harness.errors import UserError, at, unknown
-from harness.folders import user_path
-from harness.model import Model, SearchedOptions
-from harness.models import find_model
-from harness.options import SYSTEM_PREFIX, Options, Takers, check_names, taken, takers_of
-from harness.proposal import Proposal
-from harness.sitting import benchmarks_named
-from harness.studies.cells import Cell, Making, Settings
-from harness.studies.grids import AS_IT_IS, Grid, read_grids
-from harness.task import AnyTask
+from harness.backends.backend import Footprint
+from harness.evaluation.benchmark import Benchmark
+from harness.evaluation.evaluation import benchmarks_named
+from harness.models.model import Model, SearchedOptions
+from harness.models.resolve import find_model
+from harness.options import SYSTEM_PREFIX, Options, OptionScopes, check_names, scopes_of, taken
+from harness.recipes.request import AdaptRequest
+from harness.studies.cells import AdaptStep, Cell, Settings
+from harness.studies.spec import AS_IT_IS, Grid, read_grids
+from harness.tasks.task import AnyTask
+from harness.util.errors import UserError, at, unknown
+from harness.util.paths import user_path
 
 TASK_SEED = "seed"
 # What a process needs beside the weights, as the local backends reckon it.
@@ -28,36 +28,36 @@ MARGIN, RESERVE = 1.1, 10**9
 @dataclass
 class Plan:
     cells: list[Cell] = field(default_factory=list)
-    memory: dict[Cell | Making, float | None] = field(default_factory=dict)
+    memory: dict[Cell | AdaptStep, float | None] = field(default_factory=dict)
     """The least bytes, or None where a model's size is not known."""
     task_files: set[Path] = field(default_factory=set)
     paths: set[str] = field(default_factory=set)
     """Of everything else on a disk that it names, as they are written."""
 
     @property
-    def makings(self) -> list[Making]:
-        return list(dict.fromkeys(cell.making for cell in self.cells if cell.making))
+    def adapt_steps(self) -> list[AdaptStep]:
+        return list(dict.fromkeys(cell.adapt_step for cell in self.cells if cell.adapt_step))
 
     @property
-    def steps(self) -> list[Making | Cell]:
-        return [*self.makings, *self.cells]
+    def steps(self) -> list[AdaptStep | Cell]:
+        return [*self.adapt_steps, *self.cells]
 
 
 def read_plan(path: Path) -> Plan:
     """Each cell gets those settings that it takes, and each key must reach some cell."""
     planner, grids = _Planner(path.parent), read_grids(path)
-    takers, used = {}, {}
+    scopes, used = {}, {}
     for place, grid in grids.items():
         with at(place):
-            cells, takers[place] = planner.add(grid)
-        used[place] = set(taken(grid.settings | grid.sweep, takers[place]))
+            cells, scopes[place] = planner.add(grid)
+        used[place] = set(taken(grid.settings | grid.sweep, scopes[place]))
         used[place] |= {"seeds" for cell in cells if cell.seed_option}
-        used[place] |= {"adapt_on" for cell in cells if cell.making}
+        used[place] |= {"adapt_on" for cell in cells if cell.adapt_step}
     for place, grid in grids.items():
         reached = used[place] | (set().union(*used.values()) - grid.own)
         with at(place):
             given = grid.settings | grid.sweep
-            check_names({key: given[key] for key in given if key not in reached}, takers[place])
+            check_names({key: given[key] for key in given if key not in reached}, scopes[place])
             if grid.seeds and "seeds" not in reached:
                 raise UserError("seeds needs a recipe, or a task with shots to draw.")
             if grid.adapt_on and "adapt_on" not in reached:
@@ -70,35 +70,35 @@ class _Planner:
         self.plan = Plan()
         self._folder = folder
         self._model = cache(find_model)
-        self._takers: set[tuple[str, type[Options]]] = set()
+        self._scopes: set[tuple[str, type[Options]]] = set()
         self._read: set[tuple[str, str]] = set()
 
-    def add(self, grid: Grid) -> tuple[list[Cell], Takers]:
+    def add(self, grid: Grid) -> tuple[list[Cell], OptionScopes]:
         """Returns its cells, and the options that they take."""
-        self._takers.clear()
+        self._scopes.clear()
         cells = []
         axes = product(grid.models, grid.recipes, grid.tasks, grid.combinations())
         for model, recipe, task, settings in axes:
             asked = Cell(self._located(task), model, None, grid.split, grid.limit, settings)
             cells += self._cells(grid, asked, recipe)
         self.plan.cells = list(dict.fromkeys(self.plan.cells + cells))
-        return cells, list(self._takers)
+        return cells, list(self._scopes)
 
     def _cells(self, grid: Grid, cell: Cell, recipe: str) -> list[Cell]:
         model = self._model(cell.model)
         if model.target.startswith(("/", "./", "../", "~")) or os.path.lexists(model.target):
             self.plan.paths.add(model.target)
         benchmarks = self._benchmarks(cell.task, cell.split, cell.settings)
-        takers = takers_of(*benchmarks, model)
-        self._takers.update(takers)
+        scopes = scopes_of(*benchmarks, model)
+        self._scopes.update(scopes)
         if recipe == AS_IT_IS:
-            return self._as_it_is(grid, cell, benchmarks, takers)
-        return self._adapted(grid, cell, recipe, benchmarks, takers)
+            return self._as_it_is(grid, cell, benchmarks, scopes)
+        return self._adapted(grid, cell, recipe, benchmarks, scopes)
 
     def _as_it_is(
-        self, grid: Grid, cell: Cell, benchmarks: Sequence[Benchmark], takers: Takers
+        self, grid: Grid, cell: Cell, benchmarks: Sequence[Benchmark], scopes: OptionScopes
     ) -> list[Cell]:
-        model, settings = self._model(cell.model), taken(cell.settings, takers)
+        model, settings = self._model(cell.model), taken(cell.settings, scopes)
         model.check([benchmark.task for benchmark in benchmarks], settings)
         for benchmark in benchmarks:
             model.task_settings(benchmark.family, settings)
@@ -112,32 +112,39 @@ class _Planner:
         return cells
 
     def _adapted(
-        self, grid: Grid, cell: Cell, recipe: str, benchmarks: Sequence[Benchmark], takers: Takers
+        self,
+        grid: Grid,
+        cell: Cell,
+        recipe: str,
+        benchmarks: Sequence[Benchmark],
+        scopes: OptionScopes,
     ) -> list[Cell]:
-        making = Making(
+        adapt_step = AdaptStep(
             task=self._located(grid.adapt_on) if grid.adapt_on else cell.task,
             model=cell.model,
             recipe=recipe,
             split="sample" if cell.split == "sample" else None,
             settings={k: v for k, v in cell.settings.items() if not k.startswith(SYSTEM_PREFIX)},
         )
-        proposal = Proposal(**vars(making))
-        kind = proposal.recipe_class
-        with at(f"{recipe} on {making.task}"):
-            kind.check(proposal.job, proposal.options)
-            _check_use(proposal, benchmarks, cell.settings)
-        self._note(proposal.benchmark, training=proposal.job.task.can_train())
+        request = AdaptRequest(**vars(adapt_step))
+        kind = request.recipe_class
+        with at(f"{recipe} on {adapt_step.task}"):
+            kind.check(request.job, request.options)
+            _check_use(request, benchmarks, cell.settings)
+        self._note(request.benchmark, training=request.job.task.can_train())
         if kind.lever != "model":
-            takers = [*takers, (SYSTEM_PREFIX, SearchedOptions)]
-        self._takers.update(takers, proposal.option_takers())
-        making = replace(making, settings=taken(making.settings, proposal.option_takers()))
-        cell = replace(cell, making=making, settings=taken(cell.settings, takers))
+            scopes = [*scopes, (SYSTEM_PREFIX, SearchedOptions)]
+        self._scopes.update(scopes, request.option_scopes())
+        adapt_step = replace(
+            adapt_step, settings=taken(adapt_step.settings, request.option_scopes())
+        )
+        cell = replace(cell, adapt_step=adapt_step, settings=taken(cell.settings, scopes))
         cells = _seeded(cell, kind.seed_option, grid.seeds)
         footprint = self._footprint(
-            proposal.parent, making.settings, [proposal.options, proposal.job.task.options]
+            request.parent, adapt_step.settings, [request.options, request.job.task.options]
         )
         to_make, to_run = map(_needed, kind.memory(footprint)) if footprint else (None, None)
-        self.plan.memory |= {cell.making: to_make for cell in cells if cell.making}
+        self.plan.memory |= {cell.adapt_step: to_make for cell in cells if cell.adapt_step}
         self.plan.memory |= dict.fromkeys(cells, to_run)
         return cells
 
@@ -171,7 +178,7 @@ class _Planner:
         if task.files() and reading not in self._read:
             self._read.add(reading)
             (task.training_examples if training else task.examples)()
-            task.usual_shots()
+            task.few_shot_examples()
 
     def _located(self, task: str) -> str:
         """A task file is looked for beside the study first."""
@@ -185,9 +192,11 @@ def _seeded(cell: Cell, option: str, seeds: Sequence[int] | None) -> list[Cell]:
     if option in cell.all_settings:
         raise UserError(f"seeds sets {option}. Give only one of them.")
     cell = replace(cell, seed_option=option)
-    if making := cell.making:
-        makings = (replace(making, settings=making.settings | {option: seed}) for seed in seeds)
-        return [replace(cell, making=seeded) for seeded in makings]
+    if adapt_step := cell.adapt_step:
+        adapt_steps = (
+            replace(adapt_step, settings=adapt_step.settings | {option: seed}) for seed in seeds
+        )
+        return [replace(cell, adapt_step=seeded) for seeded in adapt_steps]
     return [replace(cell, settings=cell.settings | {option: seed}) for seed in seeds]
 
 
@@ -196,13 +205,13 @@ def _draws(task: AnyTask) -> bool:
     return TASK_SEED in options and options.get("shots") != 0
 
 
-def _check_use(proposal: Proposal, benchmarks: Sequence[Benchmark], settings: Settings) -> None:
+def _check_use(request: AdaptRequest, benchmarks: Sequence[Benchmark], settings: Settings) -> None:
     """What would otherwise be refused only once the system is made."""
-    kind, family = proposal.recipe_class, proposal.benchmark.family
+    kind, family = request.recipe_class, request.benchmark.family
     if kind.lever == "prompt" and (others := [b.name for b in benchmarks if b.family != family]):
         raise UserError(f"Its prompts are for that task, and not for {others[0]}.")
     pick = SearchedOptions.from_settings(settings, SYSTEM_PREFIX).pick
-    if pick and (names := kind.candidate_names(proposal.options)) and pick not in names:
+    if pick and (names := kind.candidate_names(request.options)) and pick not in names:
         raise unknown("candidate", pick, names)
 
 

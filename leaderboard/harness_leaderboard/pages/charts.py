@@ -6,8 +6,8 @@ from typing import Any
 import altair as alt
 import streamlit as st
 
-from harness_leaderboard.queries.entrants import Entrant, brief
 from harness_leaderboard.queries.ranking import Ranking, precision_and_recall
+from harness_leaderboard.queries.run_info import RunInfo, brief
 
 COLOURS = {
     "monolingual": "#e08a1e",
@@ -16,11 +16,11 @@ COLOURS = {
     "unknown": "#8b949e",
 }
 MOST_LABELLED = 4
-Axis = tuple[str, Callable[[Entrant], float | None]]
+Axis = tuple[str, Callable[[RunInfo], float | None]]
 COSTS: list[Axis] = [
-    ("parameters", lambda entrant: entrant.size),
-    ("seconds", lambda entrant: entrant.run.model_seconds or None),
-    ("tokens", lambda entrant: entrant.tokens or None),
+    ("parameters", lambda info: info.size),
+    ("seconds", lambda info: info.run.model_seconds or None),
+    ("tokens", lambda info: info.tokens or None),
 ]
 
 
@@ -28,7 +28,7 @@ def show_charts(ranking: Ranking) -> None:
     charts = [_scatter(ranking, cost, ranking.score, logarithmic=True) for cost in COSTS]
     if names := precision_and_recall(ranking):
         precision, recall = names
-        across: Axis = (recall, lambda entrant: entrant.run.metrics[recall].value)
+        across: Axis = (recall, lambda info: info.run.metrics[recall].value)
         charts.append(_scatter(ranking, across, precision, logarithmic=False))
     show_in_pairs([chart for chart in charts if chart is not None])
 
@@ -43,14 +43,14 @@ def _scatter(ranking: Ranking, across: Axis, score: str, *, logarithmic: bool) -
     title, value = across
     points = [
         {
-            "run": ranking.benchmark.names[entrant.run.id],
-            "label": brief(ranking.benchmark.names[entrant.run.id]),
-            "focus": entrant.focus,
+            "run": ranking.benchmark.names[info.run.id],
+            "label": brief(ranking.benchmark.names[info.run.id]),
+            "focus": info.focus,
             "x": x,
-            **vars(entrant.run.metrics[score]),
+            **vars(info.run.metrics[score]),
         }
-        for entrant in ranking.entrants
-        if score in entrant.run.metrics and (x := value(entrant)) is not None
+        for info in ranking.infos
+        if score in info.run.metrics and (x := value(info)) is not None
     ]
     if not points:
         return None

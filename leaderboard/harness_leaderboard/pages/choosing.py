@@ -10,7 +10,7 @@ from harness_leaderboard.queries.findings import Match
 
 def two_runs(board: Board, *, with_text: bool = False) -> Match | None:
     offered = {
-        id: {e.run.id: b.names[e.run.id] for e in b.entrants if e.run.has_text or not with_text}
+        id: {e.run.id: b.names[e.run.id] for e in b.infos if e.run.has_text or not with_text}
         for id, b in board.benchmarks.items()
     }
     names = {id: board.benchmarks[id].name for id, runs in offered.items() if len(runs) > 1}

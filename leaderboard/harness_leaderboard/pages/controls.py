@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from harness import digest
+from harness.util import digest
 from harness_leaderboard.pages import html
 from harness_leaderboard.queries.findings import page_count
 from harness_leaderboard.tables.formats import FORMATS, Table

@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 
-import harness
-from harness import Piece
+from harness.analysis import disagreements
+from harness.tasks import Piece
 from harness_leaderboard.pages import controls, html
 from harness_leaderboard.pages.choosing import two_runs
 from harness_leaderboard.pages.html import tag
@@ -24,7 +24,7 @@ def show(board: Board) -> None:
             return
         a, b = match.a.run, match.b.run
         score = controls.choose("Score", "score", controls.plain(match.benchmark.scores or [""]))
-        ordered = harness.disagreements(a, b, score)
+        ordered = disagreements(a, b, score)
         examples = side_by_side(a, b, page_of(ordered, controls.page_number(ordered)))
     hues = _hues([mark for example in examples for mark in example.marks()])
     differing = sum(found.differs for found in ordered)

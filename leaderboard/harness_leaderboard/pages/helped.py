@@ -10,7 +10,6 @@ from harness_leaderboard.pages.html import tag
 from harness_leaderboard.pages.searches import show_searches
 from harness_leaderboard.queries import commands
 from harness_leaderboard.queries.board import Benchmark, Board
-from harness_leaderboard.queries.entrants import Entrant, also_differs, varying
 from harness_leaderboard.queries.findings import PAGE_SIZE, Finding, findings, page_of
 from harness_leaderboard.queries.helped import (
     LEVERS,
@@ -19,6 +18,7 @@ from harness_leaderboard.queries.helped import (
     lever_of,
     without_parent,
 )
+from harness_leaderboard.queries.run_info import RunInfo, also_differs, varying
 from harness_leaderboard.tables import contents
 from harness_leaderboard.tables.formats import cell_text
 
@@ -72,7 +72,7 @@ def _title(finding: Finding) -> str:
     benchmark, after, before, _, changed = finding.match
     made = adaptation_in(finding.match)
     named = after if made else before
-    same_model = [entrant for entrant in benchmark.entrants if entrant.base == named.base]
+    same_model = [info for info in benchmark.infos if info.base == named.base]
     name = named.name_among([key for key in varying(same_model) if key != changed])
     return f"{name}: {made.recipe} on {made.task}" if made else name
 
@@ -87,8 +87,8 @@ def _remark(finding: Finding) -> str:
     return wording.training_cost(made) + (f" Also {'; '.join(others)}." if others else "")
 
 
-def _alone(benchmark: Benchmark, entrant: Entrant, made: Adaptation) -> html.Content:
-    run = entrant.run
+def _alone(benchmark: Benchmark, info: RunInfo, made: Adaptation) -> html.Content:
+    run = info.run
     score = run.metrics.get(run.headline)
     scored = (
         f": {run.headline} {cell_text(score.value)} ({wording.interval(score)})" if score else ""

@@ -9,9 +9,9 @@ from harness_leaderboard.pages.forest import correction, forest
 from harness_leaderboard.pages.html import tag
 from harness_leaderboard.pages.wording import language_name
 from harness_leaderboard.queries.board import Board
-from harness_leaderboard.queries.entrants import also_differs
 from harness_leaderboard.queries.findings import PAGE_SIZE, Finding, findings, page_of
 from harness_leaderboard.queries.pairs import Gap, languages, pairs
+from harness_leaderboard.queries.run_info import also_differs
 from harness_leaderboard.tables import contents
 
 SIDES = ("monolingual better", "multilingual better")

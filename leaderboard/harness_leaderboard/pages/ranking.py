@@ -8,7 +8,6 @@ from harness_leaderboard.pages.forest import span
 from harness_leaderboard.pages.html import tag
 from harness_leaderboard.pages.published import show_published
 from harness_leaderboard.queries.board import Benchmark, Board
-from harness_leaderboard.queries.entrants import size_text
 from harness_leaderboard.queries.published import published
 from harness_leaderboard.queries.ranking import (
     BEST,
@@ -20,6 +19,7 @@ from harness_leaderboard.queries.ranking import (
     Ranking,
     ranking,
 )
+from harness_leaderboard.queries.run_info import size_text
 from harness_leaderboard.tables import contents
 from harness_leaderboard.tables.formats import cell_text
 
@@ -43,7 +43,7 @@ def show(board: Board) -> None:
     benchmark = board.benchmarks[chosen]
     with controls.row():
         ranked = ranking(board, benchmark, _filters(benchmark))
-        places = ranked.places(board, controls.page_number(ranked.entrants))
+        places = ranked.places(board, controls.page_number(ranked.infos))
     if places:
         html.show(
             tag("p", _answer(ranked, places), kind="answer"), _table(ranked, places), _key(ranked)
@@ -67,11 +67,11 @@ def _choices(board: Board, language: str | None) -> dict[str, str]:
 
 
 def _filters(benchmark: Benchmark) -> Filters:
-    entrants = benchmark.entrants
+    infos = benchmark.infos
     options = {
-        "focus": controls.plain(sorted({entrant.focus for entrant in entrants})),
+        "focus": controls.plain(sorted({info.focus for info in infos})),
         "size": SIZES,
-        "backend": controls.plain(sorted({entrant.backend for entrant in entrants})),
+        "backend": controls.plain(sorted({info.backend for info in infos})),
     }
     score = controls.choose("Score", "score", controls.plain(benchmark.scores or [""]))
     chosen = {key: controls.narrow(key.capitalize(), key, options[key]) for key in options}
@@ -83,12 +83,12 @@ def _answer(ranked: Ranking, places: Sequence[Place]) -> str:
         return f"Runs are not ranked by {ranked.score}: it has no test, direction or common unit."
     if not ranked.sound:
         return "No run is ranked, since each has mostly faulty replies."
-    best = ranked.benchmark.names[ranked.entrants[0].run.id]
-    run = "run" if len(ranked.sound) == len(ranked.entrants) else "run with sound replies"
+    best = ranked.benchmark.names[ranked.infos[0].run.id]
+    run = "run" if len(ranked.sound) == len(ranked.infos) else "run with sound replies"
     if len(ranked.sound) == 1:
         return f"{best} is the only {run}."
     tied = sum(place.standing == TIED for place in places)
-    here = " on this page" if len(places) < len(ranked.entrants) else ""
+    here = " on this page" if len(places) < len(ranked.infos) else ""
     others = f"{tied} other run{'s' * (tied != 1)}{here} cannot be told from it."
     all_worse = all(place.standing in (BEST, WORSE, NOT_RANKED) for place in places)
     rest = f" Every other {run}{here} is worse." if all_worse else f" {others}" if tied else ""
@@ -102,20 +102,20 @@ def _table(ranked: Ranking, places: Sequence[Place]) -> html.Content:
     rows = [
         [
             cell_text(rank),
-            html.run_link(entrant.run, ranked.benchmark.names[entrant.run.id]),
+            html.run_link(info.run, ranked.benchmark.names[info.run.id]),
             cell_text(score.value),
             [
                 span(score.low, score.value, score.high, start, end),
                 html.note(wording.interval(score)),
             ],
             tag("span", standing, kind="badge top" if standing in (BEST, TIED) else "badge"),
-            entrant.focus,
-            size_text(entrant.size) if entrant.size else "",
-            " ".join(filter(None, [entrant.backend, entrant.quantization])),
-            f"{entrant.tokens:,}" if entrant.tokens else "",
-            wording.duration(entrant.run.model_seconds),
+            info.focus,
+            size_text(info.size) if info.size else "",
+            " ".join(filter(None, [info.backend, info.quantization])),
+            f"{info.tokens:,}" if info.tokens else "",
+            wording.duration(info.run.model_seconds),
         ]
-        for rank, entrant, score, standing in places
+        for rank, info, score, standing in places
     ]
     columns = [
         "#",

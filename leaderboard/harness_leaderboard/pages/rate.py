@@ -8,8 +8,10 @@ from typing import NamedTuple, cast
 
 import streamlit as st
 
-import harness
-from harness import DOES_NOT_APPLY, Rating, UserError, digest
+from harness import UserError
+from harness.store import Rating, rater_named, save_ratings
+from harness.tasks import DOES_NOT_APPLY
+from harness.util import digest
 from harness_leaderboard.pages import html
 from harness_leaderboard.pages.html import tag
 from harness_leaderboard.queries.rating_queue import (
@@ -57,7 +59,7 @@ def _items(runs: tuple[str, ...]) -> list[Item]:
 
 def _rater() -> str | None:
     with suppress(ValueError):
-        return harness.rater_named(st.query_params.get("rater", ""))
+        return rater_named(st.query_params.get("rater", ""))
     html.show(
         tag("h1", "Rate texts"),
         tag("p", "Each answer is saved at once. Give the same name later to go on."),
@@ -138,7 +140,7 @@ def _save_answers() -> None:
     }
     if changed:
         try:
-            harness.save_ratings((Rating(**a._asdict()) for a in changed.values()), overrule=True)
+            save_ratings((Rating(**a._asdict()) for a in changed.values()), overrule=True)
             _asked().update(changed)
         except (UserError, OSError) as error:
             html.show(html.warning(f"Your last answer is not saved. {error}"))

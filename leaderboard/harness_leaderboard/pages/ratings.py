@@ -45,7 +45,7 @@ def show(board: Board) -> None:
 def _table(found: Ratings, rows: Sequence[Rated]) -> html.Content:
     cells = [
         [
-            html.run_link(row.entrant.run, found.benchmark.names[row.entrant.run.id]),
+            html.run_link(row.info.run, found.benchmark.names[row.info.run.id]),
             cell_text(row.score.value),
             [
                 span(row.score.low, row.score.value, row.score.high, 0, 1),

@@ -6,7 +6,8 @@ from collections.abc import Mapping
 import streamlit as st
 
 import harness
-from harness import Confusion, Json
+from harness.analysis import Confusion
+from harness.util import Json
 from harness_leaderboard.pages import controls, html, wording
 from harness_leaderboard.pages.curves import show_curves
 from harness_leaderboard.pages.html import tag
@@ -19,14 +20,14 @@ from harness_leaderboard.tables.formats import Table, cell_text
 def show(board: Board) -> None:
     newest_first = sorted(board.runs.values(), key=lambda found: found[1].run.created, reverse=True)
     names = {e.run.id: f"{b.names[e.run.id]} on {b.name}" for b, e in newest_first}
-    benchmark, entrant = board.runs[controls.choose("Run", "run", names, width=2 * controls.WIDE)]
-    run = entrant.run
+    benchmark, info = board.runs[controls.choose("Run", "run", names, width=2 * controls.WIDE)]
+    run = info.run
     facts = [
         f"Run {run.id}",
         f"{run.created:%Y-%m-%d %H:%M} UTC",
         f"{run.examples:,} examples in {run.groups:,} groups",
     ]
-    if entrant.tokens:
+    if info.tokens:
         facts.append(f"{run.prompt_tokens:,} prompt and {run.reply_tokens:,} reply tokens")
     facts.append(wording.duration(run.model_seconds))
     html.show(
@@ -38,7 +39,7 @@ def show(board: Board) -> None:
         ),
         html.warning(run.advice) if run.advice else None,
         tag("h3", "To repeat it"),
-        html.command("\n".join([*map(adapting, entrant.adaptations), repeating(run)])),
+        html.command("\n".join([*map(adapting, info.adaptations), repeating(run)])),
     )
     left, right = st.columns(2, gap="large")
     with left:
@@ -54,13 +55,13 @@ def show(board: Board) -> None:
         _listed("Settings", run.settings)
         _listed("Model", {key: value for key, value in run.identity.items() if key != "libraries"})
         _listed("Scoring", run.scoring)
-        for made in entrant.adaptations:
+        for made in info.adaptations:
             _listed(f"{made.name}: {made.recipe}", made.settings | made.counts)
             html.show(html.note(wording.training_cost(made)))
     if found := harness.confusion(run):
         html.show(tag("h3", "Gold labels, and what was predicted"), _confusion(found))
-    show_searches(entrant.adaptations)
-    show_curves(entrant.adaptations)
+    show_searches(info.adaptations)
+    show_curves(info.adaptations)
 
 
 def _confusion(found: Confusion) -> html.Content:

@@ -6,7 +6,8 @@ from typing import Any
 
 import altair as alt
 
-from harness import START, Adaptation, Candidate, Search
+from harness import Adaptation, Candidate, Search
+from harness.records import START
 from harness_leaderboard.pages import html, wording
 from harness_leaderboard.pages.charts import show_in_pairs
 from harness_leaderboard.pages.html import tag

@@ -1,7 +1,7 @@
 """Numbers and names as the pages put them."""
 
 from harness import Adaptation, Difference, Score
-from harness_leaderboard.queries.entrants import Entrant
+from harness_leaderboard.queries.run_info import RunInfo
 from harness_leaderboard.tables.formats import cell_text
 
 LANGUAGES = {"de": "German", "fr": "French", "en": "English", "und": "not stated"}
@@ -27,7 +27,7 @@ def duration(seconds: float) -> str:
     return f"{seconds / 60:.0f} min" if seconds >= 180 else f"{seconds:.1f} s" if seconds else ""
 
 
-def cost(after: Entrant, before: Entrant) -> str:
+def cost(after: RunInfo, before: RunInfo) -> str:
     parts = []
     if after.tokens and before.tokens:
         parts.append(f"{after.tokens / before.tokens:.2f} times the tokens ({after.tokens:,})")
@@ -35,7 +35,7 @@ def cost(after: Entrant, before: Entrant) -> str:
         parts.append(
             f"{seconds / before.run.model_seconds:.2f} times the time ({duration(seconds)})"
         )
-    weights = [entrant.run.identity.get("weight_bytes") or 0 for entrant in (after, before)]
+    weights = [info.run.identity.get("weight_bytes") or 0 for info in (after, before)]
     if all(weights) and weights[0] != weights[1]:
         parts.append(f"{weights[0] / weights[1]:.2f} times the weights' size")
     return f"Cost: {', '.join(parts)}." if parts else ""

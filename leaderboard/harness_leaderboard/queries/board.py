@@ -6,8 +6,11 @@ from functools import cached_property
 from pathlib import PurePath
 
 import harness
-from harness import FAILURES, ModelEntry, Run, UserError, unknown
-from harness_leaderboard.queries.entrants import Entrant, brief, varying
+from harness import ModelEntry, Run, UserError, unknown
+from harness.records import FAILURES
+from harness.store import known_models
+from harness.util import some_of
+from harness_leaderboard.queries.run_info import RunInfo, brief, varying
 
 
 @dataclass
@@ -16,19 +19,19 @@ class Benchmark:
 
     id: str
     name: str
-    entrants: list[Entrant]
+    infos: list[RunInfo]
     """Reference runs first, then the oldest."""
-    replaced: list[Entrant]
+    replaced: list[RunInfo]
     """Runs that were made again. They keep their page and their ratings, and nothing else."""
 
     @property
     def first(self) -> Run:
-        return self.entrants[0].run
+        return self.infos[0].run
 
     @property
     def last(self) -> Run:
         """It says what the task's language and headline are today."""
-        return self.entrants[-1].run
+        return self.infos[-1].run
 
     @property
     def kept_apart(self) -> list[str]:
@@ -37,21 +40,21 @@ class Benchmark:
 
     @cached_property
     def scores(self) -> list[str]:
-        names = (name for entrant in self.entrants for name in entrant.run.metrics)
+        names = (name for info in self.infos for name in info.run.metrics)
         return sorted(dict.fromkeys(names), key=lambda name: name != self.last.headline)
 
     @cached_property
     def names(self) -> dict[str, str]:
         """A different one for each run, by its id."""
-        keys = varying(self.entrants)
+        keys = varying(self.infos)
 
-        def name(entrant: Entrant, *marks: str) -> str:
-            marks += () if entrant.run.has_text else ("reference",)
-            marks += (f"not ranked: {entrant.fault}",) if entrant.fault else ()
-            return entrant.name_among(keys) + (f" ({', '.join(marks)})" if marks else "")
+        def name(info: RunInfo, *marks: str) -> str:
+            marks += () if info.run.has_text else ("reference",)
+            marks += (f"not ranked: {info.fault}",) if info.fault else ()
+            return info.name_among(keys) + (f" ({', '.join(marks)})" if marks else "")
 
         return _distinct(
-            {e.run.id: name(e) for e in self.entrants}
+            {e.run.id: name(e) for e in self.infos}
             | {e.run.id: name(e, "replaced") for e in self.replaced}
         )
 
@@ -65,10 +68,10 @@ class Board:
     """A line for each file or comparison that is skipped. Queries add to it."""
 
     @cached_property
-    def runs(self) -> dict[str, tuple[Benchmark, Entrant]]:
+    def runs(self) -> dict[str, tuple[Benchmark, RunInfo]]:
         """By id, with those that were replaced."""
         benchmarks = self.benchmarks.values()
-        return {e.run.id: (b, e) for b in benchmarks for e in (*b.entrants, *b.replaced)}
+        return {e.run.id: (b, e) for b in benchmarks for e in (*b.infos, *b.replaced)}
 
     def benchmark(self, name: str | None) -> Benchmark:
         """By its id or its task, or the only one."""
@@ -82,7 +85,7 @@ class Board:
             raise unknown("benchmark", str(name), [*self.benchmarks, *tasks])
         only, *others = [b for b in fitting if not b.kept_apart] or fitting
         if others:
-            choices = harness.some_of([f"{b.id} ({b.name})" for b in fitting], shown=8)
+            choices = some_of([f"{b.id} ({b.name})" for b in fitting], shown=8)
             raise UserError(f"Choose with --set benchmark=ID or TASK: {choices}.")
         return only
 
@@ -91,18 +94,18 @@ def read_board() -> Board:
     store = harness.Store()
     runs, problems = store.contents()
     try:
-        catalogue = harness.known_models()
+        catalogue = known_models()
     except UserError as error:
         catalogue, problems = {}, [*problems, str(error)]
     runs = [*store.reference_runs(), *runs]
     replacements = store.replacements(runs)
-    entrants: dict[str, list[Entrant]] = defaultdict(list)
-    replaced: dict[str, list[Entrant]] = defaultdict(list)
+    infos: dict[str, list[RunInfo]] = defaultdict(list)
+    replaced: dict[str, list[RunInfo]] = defaultdict(list)
     for run in runs:
         id = _benchmark_id(replacements.get(run.id, run))
-        (replaced if run.id in replacements else entrants)[id].append(Entrant(run, catalogue))
-    names = _distinct({id: _name(some[0].run) for id, some in entrants.items()})
-    benchmarks = [Benchmark(id, names[id], entrants[id], replaced[id]) for id in entrants]
+        (replaced if run.id in replacements else infos)[id].append(RunInfo(run, catalogue))
+    names = _distinct({id: _name(some[0].run) for id, some in infos.items()})
+    benchmarks = [Benchmark(id, names[id], infos[id], replaced[id]) for id in infos]
     benchmarks.sort(key=lambda benchmark: (bool(benchmark.kept_apart), benchmark.name))
     return Board({benchmark.id: benchmark for benchmark in benchmarks}, catalogue, problems)
 

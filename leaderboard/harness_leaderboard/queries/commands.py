@@ -5,7 +5,9 @@ import re
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
 
-from harness import Adaptation, Invocation, Json, Run
+from harness import Adaptation, Run
+from harness.records import Invocation
+from harness.util import Json
 
 # These belong to one model, and mean nothing to another.
 MODELS_OWN = ("model.adapter", "model.folder", "model.revision", "model.key_variable", "system.")

@@ -4,7 +4,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import harness
-from harness import Disagreement, Explanation, Piece, Result, Run
+from harness import Explanation, Result, Run
+from harness.analysis import Disagreement
+from harness.tasks import Piece
 
 Line = tuple[str, Sequence[Piece]]
 # These stay beside the references, even where both runs wrote the same.

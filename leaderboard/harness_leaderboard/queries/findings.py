@@ -7,8 +7,9 @@ from typing import NamedTuple, TypeVar
 
 import harness
 from harness import Comparison, UserError
+from harness.analysis import corrected, measures_of
 from harness_leaderboard.queries.board import Benchmark, Board
-from harness_leaderboard.queries.entrants import Entrant
+from harness_leaderboard.queries.run_info import RunInfo
 
 PAGE_SIZE = 20
 
@@ -19,8 +20,8 @@ class Match(NamedTuple):
     """Two runs to compare, with what to call them."""
 
     benchmark: Benchmark
-    a: Entrant
-    b: Entrant
+    a: RunInfo
+    b: RunInfo
     names: tuple[str, str]
     topic: str = ""
 
@@ -59,19 +60,17 @@ def findings(board: Board, matches: Sequence[Match], score: str | None = None) -
         a, b = match.a.run, match.b.run
         try:
             comparison = harness.compare(a, b, only=score or match.benchmark.last.headline)
-            measure = harness.measures_of(a).get(comparison.a.headline)
+            measure = measures_of(a).get(comparison.a.headline)
         except UserError as error:
             board.problems.append(f"{a.id} and {b.id} are not compared. {error}")
         else:
             found.append(Finding(match, comparison, measure.higher_is_better if measure else None))
     # Unranked runs are corrected apart, so that they cost the ranked ones no verdict.
-    corrected = {
-        ranked: iter(
-            harness.corrected([f.comparison for f in found if f.match.is_ranked == ranked])
-        )
+    families = {
+        ranked: iter(corrected([f.comparison for f in found if f.match.is_ranked == ranked]))
         for ranked in (True, False)
     }
-    return [replace(f, comparison=next(corrected[f.match.is_ranked])) for f in found]
+    return [replace(f, comparison=next(families[f.match.is_ranked])) for f in found]
 
 
 def all_findings(board: Board, matches: Sequence[Match]) -> list[Finding]:

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from harness import Adaptation
 from harness_leaderboard.queries.board import Benchmark, Board
-from harness_leaderboard.queries.entrants import PICK, QUANTIZATION, Entrant, brief, varying
 from harness_leaderboard.queries.findings import Match
+from harness_leaderboard.queries.run_info import PICK, QUANTIZATION, RunInfo, brief, varying
 
 LEVERS = {
     "model": "Train the model",
@@ -21,7 +21,7 @@ class Alone(NamedTuple):
     """A run of an adapted system whose parent has none on that benchmark."""
 
     benchmark: Benchmark
-    entrant: Entrant
+    info: RunInfo
     made: Adaptation
 
 
@@ -48,31 +48,31 @@ def lever_of(match: Match) -> str:
 
 def without_parent(board: Board) -> Iterator[Alone]:
     for benchmark in board.benchmarks.values():
-        for entrant in benchmark.entrants:
-            if (made := entrant.adaptation) and not _parents_run(entrant, made, benchmark):
-                yield Alone(benchmark, entrant, made)
+        for info in benchmark.infos:
+            if (made := info.adaptation) and not _parents_run(info, made, benchmark):
+                yield Alone(benchmark, info, made)
 
 
 def _adapted_in(benchmark: Benchmark) -> Iterator[Match]:
-    for after in benchmark.entrants:
+    for after in benchmark.infos:
         if (made := after.adaptation) and (before := _parents_run(after, made, benchmark)):
             yield Match(benchmark, after, before, (made.name, made.parent), made.recipe)
 
 
-def _parents_run(after: Entrant, made: Adaptation, benchmark: Benchmark) -> Entrant | None:
+def _parents_run(after: RunInfo, made: Adaptation, benchmark: Benchmark) -> RunInfo | None:
     """The newest of those whose command is most alike. So a parent keeps its default examples."""
     history = [one.created for one in after.adaptations[:-1]]
     search = after.adaptations[-2].search if history else None
     pick = str(made.asked["settings"].get(PICK, search.kept)) if search else None
     runs = (
-        entrant
-        for entrant in reversed(benchmark.entrants)
-        if entrant.run.model == made.parent
-        and [one.created for one in entrant.adaptations] == history
-        and entrant.traits.get(PICK) == pick
+        info
+        for info in reversed(benchmark.infos)
+        if info.run.model == made.parent
+        and [one.created for one in info.adaptations] == history
+        and info.traits.get(PICK) == pick
     )
 
-    def distance(before: Entrant) -> int:
+    def distance(before: RunInfo) -> int:
         given = [
             {(key, e.traits.get(key)) for key in e.typed & {*e.traits} - {PICK}}
             for e in (after, before)
@@ -83,18 +83,18 @@ def _parents_run(after: Entrant, made: Adaptation, benchmark: Benchmark) -> Entr
 
 
 def _changes_in(benchmark: Benchmark) -> Iterator[Match]:
-    of_model: dict[object, list[Entrant]] = defaultdict(list)
-    for entrant in benchmark.entrants:
-        of_model[entrant.base, *(made.created for made in entrant.adaptations)].append(entrant)
-    for entrants in of_model.values():
-        keys = varying(entrants)
+    of_model: dict[object, list[RunInfo]] = defaultdict(list)
+    for info in benchmark.infos:
+        of_model[info.base, *(made.created for made in info.adaptations)].append(info)
+    for infos in of_model.values():
+        keys = varying(infos)
         for key in keys:
-            alike: dict[object, dict[str | None, Entrant]] = defaultdict(dict)
-            for entrant in entrants:
+            alike: dict[object, dict[str | None, RunInfo]] = defaultdict(dict)
+            for info in infos:
                 # Another backend is part of a change only if that is the quantisation.
-                backend = None if key == QUANTIZATION else entrant.backend
-                others = tuple(entrant.traits.get(other) for other in keys if other != key)
-                alike[backend, others][entrant.traits.get(key)] = entrant
+                backend = None if key == QUANTIZATION else info.backend
+                others = tuple(info.traits.get(other) for other in keys if other != key)
+                alike[backend, others][info.traits.get(key)] = info
             for by_value in alike.values():
                 before, *afters = sorted(by_value.values(), key=lambda e: _is_chosen(e, key))
                 for after in afters:
@@ -102,11 +102,11 @@ def _changes_in(benchmark: Benchmark) -> Iterator[Match]:
                     yield Match(benchmark, after, before, names, key)
 
 
-def _is_chosen(entrant: Entrant, key: str) -> bool:
-    return key in entrant.typed or (key == QUANTIZATION and key in entrant.traits)
+def _is_chosen(info: RunInfo, key: str) -> bool:
+    return key in info.typed or (key == QUANTIZATION and key in info.traits)
 
 
-def _value(entrant: Entrant, key: str) -> str:
+def _value(info: RunInfo, key: str) -> str:
     if key == QUANTIZATION:
-        return entrant.quantization or "full precision"
-    return f"{key}={brief(entrant.traits.get(key, 'default'))}"
+        return info.quantization or "full precision"
+    return f"{key}={brief(info.traits.get(key, 'default'))}"

@@ -7,9 +7,10 @@ from typing import Literal, NamedTuple
 
 import harness
 from harness import Score, UserError, unknown
+from harness.analysis import measures_of
 from harness_leaderboard.queries.board import Benchmark, Board
-from harness_leaderboard.queries.entrants import Entrant
 from harness_leaderboard.queries.findings import Finding, Match, findings, page_of
+from harness_leaderboard.queries.run_info import RunInfo
 
 SIZES = {"small": (0, 1e9), "medium": (1e9, 1e10), "large": (1e10, math.inf)}
 BEST, TIED, WORSE, UNTESTED = "best", "too close to tell", "worse", "not tested"
@@ -22,19 +23,17 @@ class Filters(harness.Options):
     size: Literal["small", "medium", "large"] | None = None
     backend: str | None = None
 
-    def admit(self, entrant: Entrant) -> bool:
+    def admit(self, info: RunInfo) -> bool:
         least, most = SIZES[self.size] if self.size else (-math.inf, math.inf)
-        is_sized = least <= (entrant.size or -1) < most
+        is_sized = least <= (info.size or -1) < most
         return (
-            is_sized
-            and self.focus in (None, entrant.focus)
-            and self.backend in (None, entrant.backend)
+            is_sized and self.focus in (None, info.focus) and self.backend in (None, info.backend)
         )
 
 
 class Place(NamedTuple):
     rank: int | None
-    entrant: Entrant
+    info: RunInfo
     score: Score
     standing: str
 
@@ -45,35 +44,35 @@ class Ranking:
     score: str
     higher_is_better: bool | None
     """None where the runs have no order: the score has no direction, or no common unit."""
-    entrants: list[Entrant]
+    infos: list[RunInfo]
     """The best first, and last those whose replies are mostly faulty."""
 
     @property
-    def sound(self) -> list[Entrant]:
-        return [entrant for entrant in self.entrants if not entrant.fault]
+    def sound(self) -> list[RunInfo]:
+        return [info for info in self.infos if not info.fault]
 
-    def value(self, entrant: Entrant) -> float:
-        return entrant.run.metrics[self.score].value
+    def value(self, info: RunInfo) -> float:
+        return info.run.metrics[self.score].value
 
     def places(self, board: Board, page: int) -> list[Place]:
-        shown = page_of(self.entrants, page)
+        shown = page_of(self.infos, page)
         standings = self._standings(board, shown) if self.higher_is_better is not None else {}
         is_ranked = not self.benchmark.kept_apart and self.higher_is_better is not None
-        values = [self.value(entrant) for entrant in self.sound]
+        values = [self.value(info) for info in self.sound]
         return [
             Place(
-                values.index(self.value(entrant)) + 1 if is_ranked and not entrant.fault else None,
-                entrant,
-                entrant.run.metrics[self.score],
-                NOT_RANKED if entrant.fault else standings.get(entrant, UNTESTED),
+                values.index(self.value(info)) + 1 if is_ranked and not info.fault else None,
+                info,
+                info.run.metrics[self.score],
+                NOT_RANKED if info.fault else standings.get(info, UNTESTED),
             )
-            for entrant in shown
+            for info in shown
         ]
 
-    def _standings(self, board: Board, shown: Sequence[Entrant]) -> dict[Entrant, str]:
-        if not (shown := [entrant for entrant in shown if not entrant.fault]):
+    def _standings(self, board: Board, shown: Sequence[RunInfo]) -> dict[RunInfo, str]:
+        if not (shown := [info for info in shown if not info.fault]):
             return {}
-        best = self.entrants[0]
+        best = self.infos[0]
         matches = [Match(self.benchmark, e, best, ("", "")) for e in shown if e is not best]
         tested = {f.match.a: _standing(f) for f in findings(board, matches, self.score)}
         return {best: BEST} | tested
@@ -83,11 +82,11 @@ def ranking(board: Board, benchmark: Benchmark, filters: Filters) -> Ranking:
     score = filters.score or next(iter(benchmark.scores), "")
     if filters.score and score not in benchmark.scores:
         raise unknown("score", score, benchmark.scores)
-    entrants = [e for e in benchmark.entrants if score in e.run.metrics and filters.admit(e)]
+    infos = [e for e in benchmark.infos if score in e.run.metrics and filters.admit(e)]
     direction = _direction(board, benchmark, score)
     sign = 1 if direction is False else -1
-    entrants.sort(key=lambda e: (bool(e.fault), sign * e.run.metrics[score].value))
-    return Ranking(benchmark, score, direction, entrants)
+    infos.sort(key=lambda e: (bool(e.fault), sign * e.run.metrics[score].value))
+    return Ranking(benchmark, score, direction, infos)
 
 
 def precision_and_recall(ranked: Ranking) -> tuple[str, str] | None:
@@ -99,7 +98,7 @@ def precision_and_recall(ranked: Ranking) -> tuple[str, str] | None:
 
 def _direction(board: Board, benchmark: Benchmark, score: str) -> bool | None:
     try:
-        measure = harness.measures_of(benchmark.last).get(score)
+        measure = measures_of(benchmark.last).get(score)
     except UserError as error:
         board.problems.append(str(error))
         return None

@@ -4,7 +4,10 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import harness
-from harness import Question, Run, UserError, digest
+from harness import Question, Run, UserError
+from harness.analysis import questions_of
+from harness.store import read_ratings
+from harness.util import digest
 
 
 class Item(NamedTuple):
@@ -19,14 +22,14 @@ def runs_to_rate(names: Sequence[str]) -> list[Run]:
     """The named ones, or all whose task has questions for raters: the ranked ones, if any are."""
     store = harness.Store()
     replaced = store.replacements(stored := store.runs())
-    rateable = [run for run in stored if run.id not in replaced and harness.questions_of(run)]
+    rateable = [run for run in stored if run.id not in replaced and questions_of(run)]
     if not rateable:
         raise UserError("No run can be rated. Make one with `harness run --task dialogue_fr`.")
     runs = []
     for name in names:
         own = [run for run in rateable if run.model == name]
         [run] = own if len(own) == 1 else store.find(name)
-        if not harness.questions_of(run):
+        if not questions_of(run):
             raise UserError(f"{run.task}, the task of {name}, has no questions for raters.")
         runs.append(run)
     chosen = runs or [run for run in rateable if run.ranked] or rateable
@@ -35,7 +38,7 @@ def runs_to_rate(names: Sequence[str]) -> list[Run]:
 
 def items_of(runs: Sequence[Run]) -> list[Item]:
     return [
-        Item(run.id, result.id, str(result.input), str(result.output), harness.questions_of(run))
+        Item(run.id, result.id, str(result.input), str(result.output), questions_of(run))
         for run in runs
         for result in harness.show(run)
     ]
@@ -54,6 +57,6 @@ def in_order_for(rater: str, items: Sequence[Item]) -> list[Item]:
 def answers_of(rater: str) -> dict[tuple[str, str], dict[str, str]]:
     """By run and example, and then by question."""
     answers: dict[tuple[str, str], dict[str, str]] = {}
-    for rating in harness.read_ratings(rater):
+    for rating in read_ratings(rater):
         answers.setdefault((rating.run, rating.example), {})[rating.question] = rating.answer
     return answers

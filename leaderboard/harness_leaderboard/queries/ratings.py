@@ -11,9 +11,13 @@ from typing import NamedTuple
 import numpy as np
 
 import harness
-from harness import DOES_NOT_APPLY, Difference, GroupTotals, Rating, Score, UserError, mean_of
+from harness import Difference, Score, UserError, mean_of
+from harness.analysis import questions_of
+from harness.stats import GroupTotals, estimate, holm, paired_difference
+from harness.store import Rating, read_ratings
+from harness.tasks import DOES_NOT_APPLY
 from harness_leaderboard.queries.board import Benchmark, Board
-from harness_leaderboard.queries.entrants import Entrant
+from harness_leaderboard.queries.run_info import RunInfo
 
 FEW = 6
 MEASURES = {"rating": mean_of("worth")}
@@ -29,7 +33,7 @@ class Answer(NamedTuple):
 
 class Rated(NamedTuple):
     category: str
-    entrant: Entrant
+    info: RunInfo
     score: Score
     examples: int
     raters: int
@@ -82,14 +86,14 @@ class Ratings:
         return found
 
     def _categories(self) -> list[str]:
-        return list(dict.fromkeys(q.category for q in harness.questions_of(self.benchmark.first)))
+        return list(dict.fromkeys(q.category for q in questions_of(self.benchmark.first)))
 
 
 def ratings(board: Board) -> dict[str, Ratings]:
     """By benchmark, for those that have any."""
     of_benchmark: dict[str, list[Rating]] = defaultdict(list)
     try:
-        for rating in harness.read_ratings():
+        for rating in read_ratings():
             if rating.run in board.runs:
                 of_benchmark[board.runs[rating.run][0].id].append(rating)
         return {
@@ -118,7 +122,7 @@ def _variance(values: Sequence[float]) -> float:
 
 
 def _answers(benchmark: Benchmark, stored: Sequence[Rating]) -> list[Answer]:
-    questions = {question.id: question for question in harness.questions_of(benchmark.first)}
+    questions = {question.id: question for question in questions_of(benchmark.first)}
     return [
         Answer(rating, question.category, question.answers.get(rating.answer))
         for rating in stored
@@ -139,7 +143,7 @@ def _corrected(rated: Sequence[Rated]) -> list[Rated]:
     shown = [row.against_best for row in rated if row.against_best]
     tested = Counter(row.category for row in rated if row.against_best)
     unshown = sum(comb(others, 2) for others in tested.values())
-    in_turn = iter(harness.holm([*shown, *[NOT_SHOWN] * unshown]))
+    in_turn = iter(holm([*shown, *[NOT_SHOWN] * unshown]))
     return [row._replace(against_best=row.against_best and next(in_turn)) for row in rated]
 
 
@@ -164,13 +168,11 @@ def _category(
     for run in order:
         own, best = worths[run], worths[order[0]]
         shared = [example for example in own if example in best] if run != order[0] else []
-        against = shared and harness.contrast(totals(own, shared), totals(best, shared), MEASURES)
-        score = harness.estimate(totals(own, list(own)), MEASURES)["rating"]
+        against = shared and paired_difference(totals(own, shared), totals(best, shared), MEASURES)
+        score = estimate(totals(own, list(own)), MEASURES)["rating"]
         raters = len({answer.rating.rater for answer in of_run[run]})
-        entrant = board.runs[run][1]
+        info = board.runs[run][1]
         rated.append(
-            Rated(
-                category, entrant, score, len(own), raters, against["rating"] if against else None
-            )
+            Rated(category, info, score, len(own), raters, against["rating"] if against else None)
         )
     return rated

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 
 from harness import Difference
-from harness_leaderboard.queries.entrants import also_differs
 from harness_leaderboard.queries.findings import Finding
 from harness_leaderboard.queries.published import Published
 from harness_leaderboard.queries.ranking import Place, Ranking
 from harness_leaderboard.queries.ratings import Agreement, Rated, Ratings
+from harness_leaderboard.queries.run_info import also_differs
 from harness_leaderboard.tables.formats import Cell, Table
 
 DIFFERENCE = ("difference", "low", "high", "p", "verdict", "detectable")
@@ -35,7 +35,7 @@ def of_findings(findings: Sequence[Finding]) -> Table:
                 finding.score,
                 *(s.value if (s := run.metrics.get(finding.score)) else None for run in runs),
                 *_difference(finding.comparison.headline),
-                *(entrant.tokens or None for entrant in (a, b)),
+                *(info.tokens or None for info in (a, b)),
                 *(run.model_seconds or None for run in runs),
                 "; ".join(also_differs(a, b)),
                 *(run.id for run in runs),
@@ -50,13 +50,13 @@ def of_ranking(ranking: Ranking, places: Sequence[Place]) -> Table:
     rows: list[list[Cell]] = [
         [
             rank,
-            ranking.benchmark.names[entrant.run.id],
+            ranking.benchmark.names[info.run.id],
             *(score.value, score.low, score.high),
             standing,
-            *(entrant.focus, entrant.size, entrant.quantization or "", entrant.backend),
-            *(entrant.tokens or None, entrant.run.model_seconds or None, entrant.run.id),
+            *(info.focus, info.size, info.quantization or "", info.backend),
+            *(info.tokens or None, info.run.model_seconds or None, info.run.id),
         ]
-        for rank, entrant, score, standing in places
+        for rank, info, score, standing in places
     ]
     return Table(columns, rows)
 
@@ -76,10 +76,10 @@ def of_rated(ratings: Ratings, rated: Sequence[Rated]) -> Table:
     rows = [
         [
             row.category,
-            ratings.benchmark.names[row.entrant.run.id],
+            ratings.benchmark.names[row.info.run.id],
             *(row.score.value, row.score.low, row.score.high, row.examples, row.raters),
             *_difference(row.against_best),
-            row.entrant.run.id,
+            row.info.run.id,
         ]
         for row in rated
     ]

@@ -7,6 +7,7 @@ from typing import TypeVar
 
 import harness
 from harness import UserError, unknown
+from harness.util import write_new
 from harness_leaderboard.queries import helped as helped_query
 from harness_leaderboard.queries import pairs as pairs_query
 from harness_leaderboard.queries import published as published_query
@@ -58,7 +59,7 @@ def exporter(view_class: type[View]) -> Callable[[Callable[[Board, View], Table]
                 raise UserError(
                     "That table has no rows. `harness leaderboard` says what is lacking."
                 )
-            harness.write_new(file, FORMATS[file.suffix.lower()](table))
+            write_new(file, FORMATS[file.suffix.lower()](table))
 
         return export
 
@@ -75,7 +76,7 @@ def pairs(board: Board, view: OfLanguage) -> Table:
 @exporter(OfRanking)
 def ranking(board: Board, view: OfRanking) -> Table:
     ranked = ranking_query.ranking(board, board.benchmark(view.benchmark), view)
-    pages = (ranked.places(board, number + 1) for number in range(page_count(ranked.entrants)))
+    pages = (ranked.places(board, number + 1) for number in range(page_count(ranked.infos)))
     return contents.of_ranking(ranked, [place for page in pages for place in page])
 
 

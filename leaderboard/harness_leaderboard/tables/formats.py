@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-import harness
+from harness import util
 
 Cell = str | int | float | None
 
@@ -22,7 +22,7 @@ def cell_text(cell: Cell) -> str:
 
 
 def as_csv(table: Table) -> bytes:
-    return harness.as_csv([table.columns, *table.rows])
+    return util.as_csv([table.columns, *table.rows])
 
 
 def as_markdown(table: Table) -> bytes:

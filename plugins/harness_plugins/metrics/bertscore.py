@@ -10,26 +10,14 @@ from numpy.typing import NDArray
 from pydantic import PositiveInt
 
 import harness
-from harness import (
-    AnyExample,
-    Array,
-    Json,
-    Measure,
-    Prediction,
-    Similarity,
-    SimilarityMetric,
-    cache_folder,
-    digest,
-    mean_of,
-    progress,
-    ratio,
-    read_cached,
-    write_cached,
-)
-from harness_plugins.hf.spelling import READS_MOST_SCRIPTS
+from harness import Measure, Prediction, mean_of, ratio
+from harness.data import AnyExample
+from harness.metrics import Array, Similarity, SimilarityMetric
+from harness.util import Json, cache_folder, digest, progress, read_cached, write_cached
+from harness_plugins.backends.hf.spelling import READS_MOST_SCRIPTS
 
 if TYPE_CHECKING:
-    from harness_plugins.hf.embeddings import Embedded, Embedder
+    from harness_plugins.backends.hf.embeddings import Embedded, Embedder
 
 EXAMPLES_AT_ONCE = 32
 TOKENS_AT_ONCE = 512
@@ -70,7 +58,7 @@ class BertScore(SimilarityMetric):
         with progress("bertscore", len(texts)) as advance:
             for start in range(0, len(texts), EXAMPLES_AT_ONCE):
                 some = texts[start : start + EXAMPLES_AT_ONCE]
-                best = self._remembered(self._best_of_each, some)
+                best = self._remembered("_best_of_each", self._best_of_each, some)
                 tallies += [{"examples": 1, "f1": f1} for f1 in best.tolist()]
                 advance(len(some))
         return tallies
@@ -79,7 +67,9 @@ class BertScore(SimilarityMetric):
         return {"bertscore_f1": mean_of("f1")}
 
     def similarity(self, candidates: Sequence[str], references: Sequence[str]) -> Similarity:
-        return Similarity(*self._remembered(self._all_pairs, [candidates, references]))
+        return Similarity(
+            *self._remembered("_all_pairs", self._all_pairs, [candidates, references])
+        )
 
     def _best_of_each(self, rows: Texts) -> Array:
         embedded = self._embedder.embed(text for row in rows for text in row)
@@ -90,9 +80,9 @@ class BertScore(SimilarityMetric):
         embedded = self._embedder.embed(text for side in sides for text in side)
         return np.array(_compare(*([embedded[text] for text in side] for side in sides)))
 
-    def _remembered(self, compute: Callable[[Texts], Array], texts: Texts) -> Array:
+    def _remembered(self, name: str, compute: Callable[[Texts], Array], texts: Texts) -> Array:
         """Scores are kept and not vectors, which take a thousand times the room of their text."""
-        method = [compute.__name__, self.version, self.options.layer, self.identity()]
+        method = [name, self.version, self.options.layer, self.identity()]
         method += map(metadata.version, self.libraries)
         note = cache_folder() / "bertscore-v2" / digest(method, [list(row) for row in texts])
         if (kept := read_cached(note)) is not None:
@@ -104,8 +94,8 @@ class BertScore(SimilarityMetric):
     @cached_property
     def _embedder(self) -> "Embedder":
         # Imported late, since `compare` does without torch.
-        from harness_plugins.hf.embeddings import shared_embedder
-        from harness_plugins.local.checkpoint import locate
+        from harness_plugins.backends.hf.embeddings import shared_embedder
+        from harness_plugins.backends.local.checkpoint import locate
 
         return shared_embedder(locate(self.options.model), "bertscore.model", self.options.layer)
 

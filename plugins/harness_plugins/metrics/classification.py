@@ -4,7 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from harness import AnyExample, Array, Measure, Metric, Prediction, Totals, mean_of, ratio
+from harness import Measure, Metric, Prediction, mean_of, ratio
+from harness.data import AnyExample
+from harness.metrics import Array, Totals
 
 
 class Classification(Metric):

@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from harness import AnyExample, Measure, Metric, Prediction, mean_of, normalized, plain_number
+from harness import Measure, Metric, Prediction, mean_of
+from harness.data import AnyExample, normalized, plain_number
 
 
 class ExactMatch(Metric):

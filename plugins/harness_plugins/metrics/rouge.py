@@ -10,17 +10,9 @@ from itertools import pairwise
 
 from rapidfuzz.distance import LCSseq
 
-from harness import (
-    AnyExample,
-    Json,
-    Measure,
-    Metric,
-    Prediction,
-    has_dotless_i,
-    mean_of,
-    normalized,
-    split_words,
-)
+from harness import Measure, Metric, Prediction, mean_of, split_words
+from harness.data import AnyExample, has_dotless_i, normalized
+from harness.util import Json
 
 KINDS = ("rouge1", "rouge2", "rougeL")
 

@@ -9,9 +9,11 @@ from pydantic import (
     ValidationError,
 )
 
-from harness import UserError, first_problem, read_toml, unknown, user_path
-from harness_tasks.templated.options import OneOrMore, Prompting, Text
-from harness_tasks.templated.template import column_name
+from harness import UserError, unknown
+from harness.data import read_toml
+from harness.util import first_problem, user_path
+from harness_tasks.kinds.options import OneOrMore, Prompting, Text
+from harness_tasks.kinds.template import column_name
 
 DEFAULT_METRICS = ("exact_match",)
 

@@ -5,13 +5,14 @@ from functools import cached_property
 from pathlib import Path
 from typing import ClassVar
 
-from harness import Metric, UserError, user_path
+from harness import Metric, UserError
+from harness.util import user_path
+from harness_tasks.kinds.options import Prompting
+from harness_tasks.kinds.shots import RowExample
+from harness_tasks.kinds.task import TemplateTask
+from harness_tasks.kinds.template import column_name
 from harness_tasks.taskfile.examples import Split, read_examples
 from harness_tasks.taskfile.spec import Spec, read_spec
-from harness_tasks.templated.options import Prompting
-from harness_tasks.templated.shots import RowExample
-from harness_tasks.templated.task import TemplateTask
-from harness_tasks.templated.template import column_name
 
 
 class FileTask(TemplateTask):

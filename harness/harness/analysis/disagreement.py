@@ -1,0 +1,44 @@
+"""The examples on which two runs differ most."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from harness.analysis.pairing import pair, stored_measures
+from harness.records.run import Run
+from harness.store.store import Store
+
+
+class Disagreement(NamedTuple):
+    id: str
+    group: str
+    a: float | None
+    b: float | None
+    """The score of this example alone, where it has one."""
+    differs: bool
+    """Whether the outputs do."""
+
+
+def disagreements(a: Run, b: Run, score: str) -> list[Disagreement]:
+    """First those that would move the difference in `score` most if the two swapped them.
+
+    For a mean, that is the gap between the example's scores. For F1, a long example counts more.
+    """
+    paired, store = pair(a, b, shared=True), Store()
+    weight = np.zeros(len(paired.ids))
+    alone = [weight + np.nan] * 2
+    for metric, measures in stored_measures(a).items():
+        if measure := measures.get(score):
+            left, right = paired.tallies[metric]
+            moved = right.rows - left.rows
+            swapped = left.measured(measure, left.rows.sum(axis=0) + moved)
+            swapped = swapped - right.measured(measure, right.rows.sum(axis=0) - moved)
+            weight = np.nan_to_num(abs(swapped - (left.value(measure) - right.value(measure))))
+            alone = [side.measured(measure, side.rows) for side in (left, right)]
+    of_a, of_b = store.outputs(a), store.outputs(b)
+    differs = [of_a[id] != of_b[id] for id in paired.ids]
+    own_a, own_b = ([v if np.isfinite(v) else None for v in side.tolist()] for side in alone)
+    return [
+        Disagreement(paired.ids[row], paired.groups[row], own_a[row], own_b[row], differs[row])
+        for row in np.lexsort((np.logical_not(differs), -weight.round(12)))
+    ]

@@ -1,0 +1,61 @@
+"""The verb `list`."""
+
+from collections.abc import Callable
+from functools import partial
+
+from harness import registry
+from harness.options import redacted_settings
+from harness.store.catalogue import known_models
+from harness.store.store import Store
+from harness.util.errors import unknown
+from harness.util.hashing import Json
+from harness.util.secrets import redacted
+
+Row = dict[str, Json]
+
+
+def list_entries(kind: str) -> list[Row]:
+    """A row for each task, model, recipe, backend, metric, table or run. Each has a `name`."""
+    if kind not in _LISTS:
+        raise unknown("list", kind, _LISTS)
+    return _LISTS[kind]()
+
+
+def _registered(kind: registry.Kind) -> list[Row]:
+    entries = registry.entries(kind).values()
+    return [{"name": entry.name, "description": entry.description} for entry in entries]
+
+
+def _models() -> list[Row]:
+    entries = known_models().values()
+    brief = {"adaptations": {"__all__": {"curves"}}}
+    rows = [
+        entry.model_dump(mode="json", exclude=brief)
+        | {"source": redacted(entry.source), "options": redacted(entry.options)}
+        for entry in entries
+    ]
+    return rows + _registered("system")
+
+
+def _runs() -> list[Row]:
+    fields = {"task", "split", "model", "examples", "unranked", "headline", "metrics"}
+    store = Store()
+    runs = store.runs()
+    replaced = {id: later.id for id, later in store.replacements(runs).items()}
+    return [
+        {"name": run.id, "run": run.id, "ranked": run.ranked, "replaced_by": replaced.get(run.id)}
+        | run.model_dump(mode="json", include={*fields, "benchmark", "created"})
+        | {"settings": redacted_settings(run.settings)}
+        for run in runs
+    ]
+
+
+_LISTS: dict[str, Callable[[], list[Row]]] = {
+    "tasks": partial(_registered, "task"),
+    "models": _models,
+    "recipes": partial(_registered, "recipe"),
+    "runs": _runs,
+    "backends": partial(_registered, "backend"),
+    "metrics": partial(_registered, "metric"),
+    "tables": partial(_registered, "exporter"),
+}

@@ -1,0 +1,58 @@
+"""Counting the calls to all models within a block, and stopping at a budget."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+
+from harness.backends.requests import Reply, Request
+from harness.util.errors import UserError
+
+
+class OverBudgetError(UserError):
+    pass
+
+
+@dataclass
+class Meter:
+    """Each distinct request counts once, cached or not, so a resumed search goes the same way."""
+
+    budget: int | None = None
+    tokens: int = 0
+    seconds: float = 0.0
+    _asked: set[int] = field(default_factory=set)
+
+    @property
+    def calls(self) -> int:
+        return len(self._asked)
+
+    def admit(self, model: str, requests: Iterable[Request]) -> None:
+        new = {hash((model, request)) for request in requests} - self._asked
+        if self.budget is not None and self.calls + len(new) > self.budget:
+            raise OverBudgetError(
+                f"The budget is spent after {self.calls:,} model calls. "
+                "Their replies are cached, so start again with a larger one."
+            )
+
+    def count(self, model: str, answered: Mapping[Request, Reply]) -> None:
+        for request, reply in answered.items():
+            if (key := hash((model, request))) not in self._asked:
+                self._asked.add(key)
+                self.tokens += reply.prompt_tokens + reply.reply_tokens
+                self.seconds += reply.seconds
+
+
+_running: ContextVar[Meter] = ContextVar("meter")
+
+
+@contextmanager
+def metering(budget: int | None = None) -> Iterator[Meter]:
+    token = _running.set(meter := Meter(budget))
+    try:
+        yield meter
+    finally:
+        _running.reset(token)
+
+
+def running_meter() -> Meter | None:
+    return _running.get(None)

@@ -1,0 +1,144 @@
+"""Drives every example's prompting generator in step, so that the backend gets large batches."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from harness.backends.backend import Backend
+from harness.backends.budget import running_meter
+from harness.backends.cache import ReplyCache, open_cache
+from harness.backends.requests import (
+    FILTERED,
+    Classify,
+    Generate,
+    LogProbability,
+    Reply,
+    Request,
+    Steps,
+)
+from harness.data.example import Prediction
+from harness.util.errors import UserError, some_of
+from harness.util.progress_bars import progress
+
+
+class Solved(NamedTuple):
+    prediction: Prediction[Any]
+    calls: Sequence[tuple[Request, Reply]] = ()
+
+
+def drive(
+    solvers: Sequence[Steps[Prediction[Any]]],
+    backend: Backend,
+    label: str,
+    ids_of: Callable[[Sequence[int]], Sequence[str]] = lambda places: (),
+) -> list[Solved]:
+    """`ids_of` gives the examples at some places of `solvers`, so that an error can name them."""
+    predictions: dict[int, Prediction[Any]] = {}
+    calls: list[list[tuple[Request, Reply]]] = [[] for _ in solvers]
+    # A generator is started by sending it None.
+    to_send: dict[int, Any] = dict.fromkeys(range(len(solvers)))
+    with open_cache([*backend.cache_name.split(":"), backend.identity()]) as cache:
+        while to_send:
+            asked: dict[int, Sequence[Request]] = {}
+            # Writing a prompt can be slow too, where a model selects its context.
+            with progress(f"{label} prompts", len(to_send)) as advance:
+                for index, replies in to_send.items():
+                    try:
+                        asked[index] = solvers[index].send(replies)
+                    except StopIteration as finished:
+                        predictions[index] = finished.value
+                    except UserError as error:
+                        # What stops the very first prompt is usually wrong with the whole run.
+                        _name(error, ids_of([index]) if index or replies is not None else ())
+                        raise
+                    advance(1)
+            distinct = dict.fromkeys(request for requests in asked.values() for request in requests)
+            try:
+                answered = _answer(list(distinct), backend, cache, label)
+            except UserError as error:
+                causes = _causes(error, distinct, backend)
+                _name(error, ids_of([at for at in asked if not causes.isdisjoint(asked[at])]))
+                raise
+            to_send = {index: [answered[request] for request in asked[index]] for index in asked}
+            for index, requests in asked.items():
+                calls[index] += zip(requests, to_send[index], strict=True)
+    return [Solved(_counted(predictions[index], made), made) for index, made in enumerate(calls)]
+
+
+def _answer(
+    requests: Sequence[Request], backend: Backend, cache: ReplyCache, label: str
+) -> dict[Request, Reply]:
+    if meter := running_meter():
+        meter.admit(cache.model, requests)
+    found = cache.get(requests)
+    if missing := [request for request in requests if request not in found]:
+        cache.check_writable()
+        stages = ", ".join(sorted({request.stage for request in missing}))
+        with progress(f"{label} {stages}".strip(), len(missing)) as advance:
+            for replies in _ask(backend, missing):
+                cache.put(replies)
+                advance(len(replies))
+        # Fresh replies are read back too, so that a first run and a resumed one cannot differ.
+        found |= cache.get(missing)
+    if len(found) < len(requests):
+        raise RuntimeError(f"{type(backend).__name__} left a request unanswered.")
+    answered = {
+        request: replace(
+            found[request],
+            stop=request.stop if isinstance(request, Generate) else (),
+            verbatim=request.verbatim,
+        )
+        for request in requests
+    }
+    if meter:
+        meter.count(cache.model, answered)
+    return answered
+
+
+def _ask(backend: Backend, requests: Sequence[Request]) -> Iterator[Mapping[Request, Reply]]:
+    methods: dict[type[Request], Callable[[Any], Iterable[Mapping[Any, Reply]]]] = {
+        Generate: backend.generate,
+        LogProbability: backend.log_probabilities,
+        Classify: backend.classify,
+    }
+    for kind, method in methods.items():
+        if of_this_kind := [request for request in requests if isinstance(request, kind)]:
+            yield from method(of_this_kind)
+
+
+def _causes(error: UserError, requests: Iterable[Request], backend: Backend) -> set[object]:
+    """The request that the backend blames, or else those that it cannot take."""
+
+    def is_refused(request: Request) -> bool:
+        # Those that are shortened to fit are never refused for their length.
+        if request.verbatim or isinstance(request, Classify):
+            return False
+        try:
+            return backend.spare_tokens(request) < 0
+        except UserError:
+            return True
+
+    return {error.request} if error.request else {one for one in requests if is_refused(one)}
+
+
+def _name(error: UserError, ids: Sequence[str]) -> None:
+    if ids:
+        error.args = (f"Example{'s' * (len(ids) > 1)} {some_of(list(map(repr, ids)))}: {error}",)
+
+
+def _counted(
+    prediction: Prediction[Any], calls: Iterable[tuple[Request, Reply]]
+) -> Prediction[Any]:
+    counts = Counter(prediction.counts)
+    for request, reply in calls:
+        # Where the task has counted, that stands: it knows what a reply was good for.
+        if "empty" not in prediction.counts:
+            counts["empty"] += isinstance(request, Generate) and not reply.text
+        if "cut_off" not in prediction.counts:
+            counts["cut_off"] += reply.cut_off
+        for event in reply.events:
+            counts[event] = 1
+    if counts[FILTERED]:
+        counts["empty"] = counts["unparsed"] = counts["cut_off"] = 0
+    return replace(prediction, counts=counts)

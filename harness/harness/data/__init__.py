@@ -1,0 +1,39 @@
+"""Examples, the files that they come from, and words in any script."""
+
+from harness.data.documents import read_documents
+from harness.data.download import DataSet
+from harness.data.example import PROBABILITIES, AnyExample, Example, Prediction, unedited
+from harness.data.files import files_by_stem, read_json, read_json_lines, read_text, read_toml
+from harness.data.words import (
+    composed,
+    folded,
+    has_dotless_i,
+    lowered,
+    normalized,
+    plain_number,
+    split_words,
+    word_starts,
+)
+
+__all__ = [
+    "PROBABILITIES",
+    "AnyExample",
+    "DataSet",
+    "Example",
+    "Prediction",
+    "composed",
+    "files_by_stem",
+    "folded",
+    "has_dotless_i",
+    "lowered",
+    "normalized",
+    "plain_number",
+    "read_documents",
+    "read_json",
+    "read_json_lines",
+    "read_text",
+    "read_toml",
+    "split_words",
+    "unedited",
+    "word_starts",
+]

@@ -1,0 +1,55 @@
+"""What a system is given, what it should answer, and what it did answer."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Generic, TypeAlias, TypeVar
+
+from harness.util.hashing import Json
+
+Input = TypeVar("Input")
+Gold = TypeVar("Gold")
+Output = TypeVar("Output")
+
+
+@dataclass(frozen=True)
+class Example(Generic[Input, Gold]):
+    id: str
+    input: Input
+    gold: Gold
+    group: str
+    """The unit that was sampled, such as a speech. Intervals treat it as one observation."""
+
+    @property
+    def references(self) -> Sequence[str]:
+        """For text metrics: the gold is a text, a list of texts, or has them as `references`."""
+        texts: Any = getattr(self.gold, "references", self.gold)
+        return [texts] if isinstance(texts, str) else list(texts)
+
+
+@dataclass(frozen=True)
+class Prediction(Generic[Output]):
+    output: Output
+    counts: Mapping[str, int] = field(default_factory=dict)
+    """What happened on the way, such as `truncated` or `unparsed`."""
+    details: Mapping[str, Json] = field(default_factory=dict)
+    """Whatever else the run should keep, such as the context that was selected."""
+
+
+AnyExample: TypeAlias = Example[Any, Any]
+
+# Details that more than their own task understands.
+EDITED = "edited"
+"""The fields of the input as the system saw them."""
+PROBABILITIES = "probabilities"
+"""Of each label."""
+
+
+class EditedInput(dict[str, Any]):
+    def __init__(self, input: dict[str, Any], field: str, text: str) -> None:
+        super().__init__(input | {field: text})
+        self.original: dict[str, Any] = unedited(input)
+
+
+def unedited(input: dict[str, Any]) -> dict[str, Any]:
+    """For a task that must recognise an input, so as not to show it with its answer."""
+    return input.original if isinstance(input, EditedInput) else input

@@ -1,0 +1,190 @@
+"""A task's split with its data and metrics: what turns predictions into a run."""
+
+import math
+import platform
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime
+from functools import cached_property
+from importlib.metadata import version
+
+from pydantic_core import to_jsonable_python
+
+from harness.data.example import AnyExample
+from harness.evaluation.failures import diagnose
+from harness.metrics.metric import PartlyTallied
+from harness.options import Options, OptionScopes, Settings, taken
+from harness.records.predictions import Predictions
+from harness.records.run import Invocation, Result, Run
+from harness.registry.resolve import open_metrics
+from harness.stats.baseline import CHEAP_TEXT_METRICS, of_commonest_label, of_commonest_reference
+from harness.stats.intervals import INTERVAL_METHOD, Score, estimate
+from harness.stats.totals import GroupTotals
+from harness.store.places import spans_of
+from harness.store.run_ids import ID_LENGTH, run_id
+from harness.tasks.duplicates import merged_groups
+from harness.tasks.task import AnyTask, dump
+from harness.util.errors import UserError
+from harness.util.hashing import Json, digest, digest_all
+from harness.util.source_code import sources_digest
+
+COUNTS_OF_EVERY_RUN = ("truncated", "empty", "unparsed")
+
+
+class Benchmark:
+    def __init__(self, name: str, task: AnyTask, settings: Settings) -> None:
+        self.task = task
+        self.asked_as = name
+        self.settings = settings
+        self.name = task.name or name
+        self.family = task.family or self.name
+        self.metrics = open_metrics(task, settings)
+
+    def option_scopes(self) -> OptionScopes:
+        return [("", self.task.Options), *((f"{n}.", m.Options) for n, m in self.metrics.items())]
+
+    def settings_taken(self, *others: tuple[str, type[Options]]) -> dict[str, Json]:
+        """Of a command's settings, those that are for this benchmark or for `others`."""
+        return dict(to_jsonable_python(taken(self.settings, [*self.option_scopes(), *others])))
+
+    def prepare(self) -> None:
+        """Read the data and find the metrics' models, so that neither fails after long work."""
+        self.examples = self.task.examples()
+        if not self.examples:
+            raise UserError(f"The {self.task.split} split of {self.name} has no examples.")
+        [(commonest, times)] = Counter(example.id for example in self.examples).most_common(1)
+        if times > 1:
+            raise UserError(f"{self.name} has {times} examples with the id {commonest!r}.")
+        for metric in self.metrics.values():
+            metric.language = self.task.language
+            metric.prepare(self.examples)
+        self.scoring = {name: metric.described() for name, metric in self.metrics.items()}
+        task = self.task
+        self.data = digest_all(map(task.dumped, self.examples))
+        self.id = digest(self.name, task.version, task.split, self.data, self.scoring)[:12]
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Once it is prepared: all that it brings to a run, which is more than its id covers."""
+        task = self.task
+        reported = [task.language, task.headline, list(self.metrics), task.unranked()]
+        code = sources_digest(type(part) for part in (task, *self.metrics.values()))
+        return digest(self.id, reported, dict(task.data_counts()), code)
+
+    def score(
+        self, examples: Sequence[AnyExample], predicted: Predictions, invocation: Invocation
+    ) -> tuple[Run, list[Result]]:
+        task = self.task
+        tallied = self._tallied(examples, predicted)
+        results = self._results(examples, predicted, tallied)
+        unranked = [*task.unranked(), *predicted.unranked]
+        if len(examples) < len(self.examples):
+            unranked.append("limited" if invocation.limit else "partial")
+        diagnosis = diagnose(task, results, predicted.settings, predicted.prompting)
+        counts = Counter(dict.fromkeys(COUNTS_OF_EVERY_RUN, 0))
+        for some in (task.data_counts(), predicted.counts, *(result.counts for result in results)):
+            counts.update(some)
+        used = ["vernacular-harness", *predicted.libraries]
+        used += [library for metric in self.metrics.values() for library in metric.libraries]
+        scores, constant = self._scores(examples, results, tallied)
+        run = Run(
+            id="0" * ID_LENGTH,
+            created=datetime.now(UTC),
+            task=self.name,
+            task_version=task.version,
+            language=task.language,
+            split=task.split,
+            data=self.data,
+            scoring=self.scoring,
+            benchmark=self.id,
+            model=predicted.model,
+            catalogue=predicted.catalogue,
+            identity=dict(predicted.identity),
+            settings=dict(predicted.settings),
+            libraries={name: version(name) for name in used}
+            | {"python": platform.python_version()},
+            examples=len(results),
+            groups=len({result.group for result in results}),
+            unranked=(*unranked, *diagnosis.reasons),
+            headline=task.headline or next(iter(scores), ""),
+            metrics=scores,
+            counts=counts,
+            prompt_tokens=predicted.prompt_tokens,
+            reply_tokens=predicted.reply_tokens,
+            model_seconds=predicted.model_seconds,
+            invocation=invocation,
+            selection=digest([e.id for e in examples])[:8]
+            if len(examples) < len(self.examples)
+            else "",
+            spans=spans_of([e.id for e in examples], [e.id for e in self.examples]),
+            data_settings=task.data_settings(),
+            interval_method=INTERVAL_METHOD,
+            prompting=predicted.prompting,
+            advice=diagnosis.advice,
+            constant=constant,
+        )
+        return run.model_copy(update={"id": run_id(run, results)}), results
+
+    def _tallied(
+        self, examples: Sequence[AnyExample], predicted: Predictions
+    ) -> dict[str, PartlyTallied]:
+        tallied = {}
+        for name, metric in self.metrics.items():
+            found = metric.tally(examples, predicted.predictions)
+            tallied[name] = found if isinstance(found, PartlyTallied) else PartlyTallied(found, {})
+        return tallied
+
+    def _scores(
+        self,
+        examples: Sequence[AnyExample],
+        results: Sequence[Result],
+        tallied: Mapping[str, PartlyTallied],
+    ) -> tuple[dict[str, Score], dict[str, float]]:
+        """The run's, and a constant answer's.
+
+        A score whose name an earlier metric has taken is named METRIC.NAME.
+        """
+        scores: dict[str, Score] = {}
+        constant: dict[str, float] = {}
+        for metric, (_, unsplit) in tallied.items():
+            totals, measures = _totals(metric, results), self.metrics[metric].measures()
+            own = estimate(totals, measures)
+            own |= {name: Score(v, None, None) for name, v in unsplit.items() if math.isfinite(v)}
+            floor = (
+                of_commonest_reference(self.metrics[metric], examples)
+                if metric in CHEAP_TEXT_METRICS
+                else of_commonest_label(totals, measures)
+            )
+            names = {name: f"{metric}.{name}" if name in scores else name for name in own}
+            scores |= {names[name]: own[name] for name in own}
+            constant |= {names[name]: floor[name] for name in own if name in floor}
+        return scores, constant
+
+    def _results(
+        self,
+        examples: Sequence[AnyExample],
+        predicted: Predictions,
+        tallied: Mapping[str, PartlyTallied],
+    ) -> list[Result]:
+        groups = merged_groups(self.task, examples)
+        return [
+            Result(
+                **self.task.dumped(example) | {"group": groups[index]},
+                output=dump(self.task.output_type, prediction.output),
+                details=dict(prediction.details),
+                tallies={
+                    metric: {name: float(value) for name, value in rows[index].items()}
+                    for metric, (rows, _) in tallied.items()
+                },
+                counts={name: int(count) for name, count in prediction.counts.items() if count},
+                requests=predicted.calls[index] if predicted.calls else [],
+            )
+            for index, (example, prediction) in enumerate(
+                zip(examples, predicted.predictions, strict=True)
+            )
+        ]
+
+
+def _totals(metric: str, results: Sequence[Result]) -> GroupTotals:
+    tallies = GroupTotals.each([result.tallies[metric] for result in results])
+    return tallies.summed_by([result.group for result in results])

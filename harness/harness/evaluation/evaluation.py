@@ -1,0 +1,115 @@
+"""One model on one benchmark: opened and checked, and not yet run."""
+
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property
+from importlib.metadata import version
+from itertools import chain
+
+from harness.data.example import AnyExample
+from harness.evaluation.benchmark import Benchmark
+from harness.models.model import Model
+from harness.options import Settings, check_names, scopes_of
+from harness.records.predictions import Predictions
+from harness.records.run import Invocation, Result, Run
+from harness.registry.resolve import open_tasks
+from harness.tasks.training_data import examples_digest
+from harness.util.errors import UserError
+from harness.util.hashing import digest
+
+# Examples that were trained on can lift a score by as much as their share.
+TOLERATED_OVERLAP = 0.01
+
+
+class Evaluation:
+    def __init__(
+        self, benchmark: Benchmark, model: Model, split: str | None, limit: int | None
+    ) -> None:
+        self.benchmark, self.model, self._seen = benchmark, model, model.seen
+        task = benchmark.task
+        examples = list(filter(task.can_solve, benchmark.examples))
+        if not examples:
+            raise UserError(f"No example of {benchmark.name} suits these settings.")
+        self.examples = task.limited(examples, limit) if limit else examples
+        self._invocation = Invocation(
+            verb="run",
+            task=benchmark.asked_as,
+            split=split,
+            limit=limit if len(self.examples) < len(examples) else None,
+            settings=benchmark.settings_taken(*model.option_scopes()),
+        )
+
+    @cached_property
+    def fingerprint(self) -> str:
+        task = self.benchmark.task
+        return digest(
+            version("vernacular-harness"),
+            self.benchmark.fingerprint,
+            [example.id for example in self.examples],
+            task.options.model_dump(mode="json"),
+            self._training_data(),
+            self.model.fingerprint(task),
+        )
+
+    def predict(self, examples: Sequence[AnyExample]) -> Predictions:
+        inputs = [example.input for example in examples]
+        return self.model.predict(self.benchmark.task, self.benchmark.metrics, inputs)
+
+    def run(self) -> tuple[Run, list[Result]]:
+        predicted = self._marked(self.predict(self.examples))
+        run, results = self.benchmark.score(self.examples, predicted, self._invocation)
+        return run.model_copy(update={"fingerprint": self.fingerprint}), results
+
+    def _training_data(self) -> str:
+        """Shots can come from anywhere in it, and a baseline may learn from it as it runs."""
+        task, model = self.benchmark.task, self.model
+        prompted = model.client
+        if task.reads_training_data(prompted.toolkit()) if prompted else not model.adaptation:
+            with suppress(UserError):
+                return examples_digest(task, task.training_examples())
+        return ""
+
+    def _marked(self, predicted: Predictions) -> Predictions:
+        """The odd example that two data sets share is only counted."""
+        if not (seen := self._seen):
+            return predicted
+        task, examples = self.benchmark.task, self.benchmark.examples
+        documents = sum(map(seen.overlaps, task.running_texts()))
+        known = len(seen.among(task, examples))
+        counts = +Counter(documents_trained_on=documents, examples_trained_on=known)
+        unranked = ["overlap"] if documents or known > TOLERATED_OVERLAP * len(examples) else []
+        return replace(
+            predicted,
+            counts={**predicted.counts, **counts},
+            unranked=[*predicted.unranked, *unranked],
+        )
+
+
+def benchmarks_named(name: str, split: str | None, settings: Settings) -> list[Benchmark]:
+    return [Benchmark(name, task, settings) for task in open_tasks(name, split, settings)]
+
+
+def open_evaluations(
+    benchmarks: Sequence[Benchmark],
+    models: Sequence[Model],
+    split: str | None,
+    limit: int | None,
+    settings: Settings,
+) -> list[Evaluation]:
+    """Model by model. The cheapest checks come first, and downloads last."""
+    check_names(settings, scopes_of(*benchmarks, *models))
+    plan = {model: [_as_trained(one, model, split) for one in benchmarks] for model in models}
+    for model, its_benchmarks in plan.items():
+        model.open([benchmark.task for benchmark in its_benchmarks], settings)
+    for benchmark in dict.fromkeys(chain.from_iterable(plan.values())):
+        benchmark.prepare()
+    return [Evaluation(one, model, split, limit) for model in plan for one in plan[model]]
+
+
+def _as_trained(benchmark: Benchmark, model: Model, split: str | None) -> Benchmark:
+    if not (kept := model.task_settings(benchmark.family, benchmark.settings)):
+        return benchmark
+    [task] = open_tasks(benchmark.asked_as, split, {**kept, **benchmark.settings})
+    return Benchmark(benchmark.asked_as, task, benchmark.settings)

@@ -1,0 +1,151 @@
+"""Trying a frozen system on training examples, with other prompts or an editor in front."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from harness.backends.requests import Reply, Request
+from harness.data.example import AnyExample, Prediction
+from harness.evaluation.benchmark import Benchmark
+from harness.metrics.metric import Array, Measure, PartlyTallied
+from harness.models.editor_stage import EditorStage
+from harness.models.model import Model
+from harness.options import Settings
+from harness.recipes.leakage import TrainingData
+from harness.records.adaptation import Candidate
+from harness.stats.intervals import Score, estimate
+from harness.stats.totals import GroupTotals
+from harness.stats.verdicts import Difference, paired_difference
+from harness.tasks.duplicates import input_key, merged_groups
+from harness.tasks.task import AnyTask
+from harness.tasks.training_data import requests_for
+
+
+@dataclass(frozen=True)
+class Trial:
+    """What one candidate made of some examples."""
+
+    examples: Sequence[AnyExample]
+    predictions: Sequence[Prediction[Any]]
+    prompt_tokens: int
+    measured: Mapping[str, tuple[Measure, GroupTotals]]
+    """For each score, its measure and a row of tallies for each example."""
+    edited: Sequence[str]
+    """What the candidate's own editor made of each text, if it has one."""
+
+    def value(self, score: str) -> float:
+        measure, tallies = self.measured[score]
+        return tallies.value(measure)
+
+    def of_each(self, score: str) -> Array:
+        """On each example alone."""
+        measure, tallies = self.measured[score]
+        return tallies.measured(measure, tallies.rows)
+
+    def scores(self, names: Iterable[str]) -> dict[str, Score]:
+        found: dict[str, Score] = {}
+        for name in names:
+            found |= estimate(self._by_group(name), {name: self.measured[name][0]})
+        return found
+
+    def against(self, other: "Trial", names: Iterable[str]) -> dict[str, Difference]:
+        found: dict[str, Difference] = {}
+        for name in names:
+            a, b = self._by_group(name), other._by_group(name)
+            columns, measure = sorted({*a.names, *b.names}), {name: self.measured[name][0]}
+            found |= paired_difference(a.with_columns(columns), b.with_columns(columns), measure)
+        return found
+
+    def _by_group(self, score: str) -> GroupTotals:
+        return self.measured[score][1].summed_by([example.group for example in self.examples])
+
+
+class Tryout:
+    """The parent stays loaded, its replies are cached, and no run is stored."""
+
+    def __init__(
+        self,
+        parent: Model,
+        benchmark: Benchmark,
+        training: TrainingData,
+        reopen: Callable[[Settings], AnyTask],
+    ) -> None:
+        self._parent, self._metrics, self._reopen = parent, benchmark.metrics, reopen
+        self._task = _for_search(benchmark.task)
+        parent.open([self._task], benchmark.settings)
+        self.client = parent.client
+        self.handles = self._task.handles(self.client.backend.classes if self.client else ())
+        unshown = _unshown(self._task, training.examples)
+        groups = merged_groups(self._task, unshown)
+        self.examples = [replace(e, group=g) for e, g in zip(unshown, groups, strict=True)]
+        self.seen = {example.id for example in parent.seen.among(self._task, self.examples)}
+        """Of the examples that the parent was adapted on."""
+        self._measured_by: dict[str, tuple[str, Measure]] = {}
+        for metric_name, metric in self._metrics.items():
+            metric.language = self._task.language
+            metric.prepare(self.examples)
+            for name, measure in metric.measures().items():
+                named = f"{metric_name}.{name}" if name in self._measured_by else name
+                self._measured_by[named] = metric_name, measure
+        self.measures = {name: measure for name, (_, measure) in self._measured_by.items()}
+        self.headline = self._task.headline or next(iter(self.measures), "")
+
+    def predict(self, candidate: Candidate, examples: Sequence[AnyExample], folder: Path) -> Trial:
+        """`folder` is the one that the paths of the candidate's editor lie in."""
+        behind = partial(self._parent.predict, self._task_of(candidate), self._metrics)
+        inputs, edited = [example.input for example in examples], []
+        if candidate.editing:
+            stage = EditorStage(candidate.editing, folder, self.client)
+            behind, edited = partial(stage.predict, behind), [e.text for e in stage.edits(inputs)]
+        predicted = behind(inputs)
+        tallies = {}
+        for name, metric in self._metrics.items():
+            found = metric.tally(examples, predicted.predictions)
+            tallies[name] = GroupTotals.each(
+                found.tallies if isinstance(found, PartlyTallied) else found
+            )
+        measured = {name: (m, tallies[metric]) for name, (metric, m) in self._measured_by.items()}
+        return Trial(examples, predicted.predictions, predicted.prompt_tokens, measured, edited)
+
+    def requests(self, candidate: Candidate, examples: Sequence[AnyExample]) -> list[Request]:
+        """What the parent would be asked. Later stages are those that follow right answers."""
+        if not self.client:
+            return []
+        task, of_no_example = self._task_of(candidate), list[Request]()
+
+        def note(requests: Sequence[Request]) -> list[Reply]:
+            of_no_example.extend(requests)
+            return [Reply(log_probability=0.0)] * len(requests)
+
+        toolkit = replace(self.client.toolkit(self._metrics), ask=note)
+        own = [request for one in examples for request in requests_for(task, one, toolkit)]
+        return of_no_example + own
+
+    def fits(self, candidate: Candidate, examples: Sequence[AnyExample]) -> bool:
+        model = self.client
+        return not model or all(map(model.toolkit().fits, self.requests(candidate, examples)))
+
+    @property
+    def other_calls_per_example(self) -> int:
+        """Those of the metrics, and of the parent's editors."""
+        of_editors = sum(stage.editor.calls_per_text for stage in self._parent.editor_stages)
+        return of_editors + sum(metric.calls_per_example for metric in self._metrics.values())
+
+    def _task_of(self, candidate: Candidate) -> AnyTask:
+        changes = candidate.task_settings
+        return _for_search(self._reopen(changes)) if changes else self._task
+
+
+def _for_search(task: AnyTask) -> AnyTask:
+    """Every option is given, so that none takes a value that is meant for training weights."""
+    options = task.Options.model_validate(dict(task.options))
+    return type(task)(options, task.split).for_training()
+
+
+def _unshown(task: AnyTask, examples: Sequence[AnyExample]) -> list[AnyExample]:
+    """The training examples that share neither a group nor their input with a prompt's shots."""
+    shown = {input_key(task, shot.input) for shot in task.few_shot_examples()}
+    groups = {one.group for one in task.training_examples() if input_key(task, one.input) in shown}
+    return [one for one in examples if one.group not in groups and task.can_solve(one)]

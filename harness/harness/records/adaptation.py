@@ -1,0 +1,138 @@
+"""How an adapted system was made. Its folder holds this, and so does each of its runs."""
+
+from datetime import datetime
+from typing import Literal, TypeAlias
+
+from pydantic import BaseModel, ConfigDict
+
+from harness.stats.intervals import Score
+from harness.stats.verdicts import Difference
+from harness.util.hashing import Json, to_json
+
+Lever: TypeAlias = Literal["model", "prompt", "data"]
+START = "start"
+"""The candidate that is the parent as it was."""
+
+
+class _Record(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+
+class Point(_Record):
+    step: int
+    loss: float | None = None
+    """The mean since the point before."""
+    held_out_loss: float | None = None
+    held_out_score: float | None = None
+
+
+class Curve(_Record):
+    points: tuple[Point, ...]
+    kept: int
+    """The step whose checkpoint is the result."""
+
+
+class Cost(_Record):
+    seconds: float
+    steps: int = 0
+    tokens: int = 0
+    trained_parameters: int = 0
+    hardware: str = ""
+    calls: int = 0
+    """To models, with those that the cache answered."""
+
+
+class Editing(_Record):
+    """An editor in front of a system."""
+
+    editor: str
+    field: str
+    settings: dict[str, Json] = {}
+    files: dict[str, str] = {}
+    """Settings whose values are paths within the system's folder."""
+
+
+class Candidate(_Record):
+    """One form of a system that a search came upon. `--set system.pick=NAME` runs it."""
+
+    name: str
+    origin: str = ""
+    parents: tuple[str, ...] = ()
+    task_settings: dict[str, Json] = {}
+    editing: Editing | None = None
+    searched: dict[str, float] = {}
+    """Its scores on the examples that the search saw, and so too high."""
+    on_front: bool = False
+    held_out: dict[str, Score] = {}
+    held_out_tokens: int = 0
+
+    @property
+    def description(self) -> str:
+        settings = (f"{key}={to_json(value)}" for key, value in self.task_settings.items())
+        return " ".join(settings) or self.origin
+
+
+class Search(_Record):
+    objectives: tuple[str, ...]
+    search_examples: int
+    held_out_examples: int
+    candidates: tuple[Candidate, ...]
+    best: str
+    """Chosen before any held-out example was seen."""
+    gain: dict[str, Difference]
+    """The best minus the start, on the held-out examples."""
+    kept: str
+    """The best, or the start if the best did not beat it."""
+    held_out_but_trained_on: int = 0
+    may_quote_data: bool = True
+    """Whether its candidates' settings can hold words of the examples, which are not published."""
+
+    def summary(self) -> str:
+        if self.best == START:
+            return "Nothing beat the starting point in the search, so it is kept."
+        gains = "; ".join(f"{name} {_told(found)}" for name, found in self.gain.items())
+        told = f"On {self.held_out_examples:,} held-out examples, '{self.best}' changes {gains}."
+        if known := self.held_out_but_trained_on:
+            told += f" The parent was adapted on {known:,} of them, so new data may differ."
+        if self.kept == START:
+            return f"{told} That does not beat the starting point, which is kept."
+        return told
+
+
+class Adaptation(_Record):
+    name: str
+    created: datetime
+    parent: str
+    base: str
+    """The model that it goes back to, before any recipe or quantisation."""
+    recipe: str
+    lever: Lever
+    task: str
+    family: str
+    """Of the tasks that get `task_settings`."""
+    asked: dict[str, Json]
+    """The command's `task`, `split` and `settings`, in the user's words."""
+    settings: dict[str, Json]
+    """The recipe's options."""
+    data: str
+    """A digest of what it learnt from."""
+    identity: dict[str, Json]
+    counts: dict[str, int]
+    cost: Cost
+    curves: dict[str, Curve]
+    """By stage."""
+    libraries: dict[str, str]
+    task_settings: dict[str, Json]
+    model_settings: dict[str, Json]
+    files: dict[str, str]
+    """Model settings whose values are paths within the system's folder."""
+    data_settings: dict[str, Json] = {}
+    """Those of the user's settings that chose the task's data."""
+    editings: tuple[Editing, ...] = ()
+    """The parent's, in the order in which an input passes them."""
+    search: Search | None = None
+
+
+def _told(found: Difference) -> str:
+    span = "" if found.low is None else f"{found.low:+.4f} to {found.high:+.4f}, "
+    return f"by {found.difference:+.4f} ({span}{found.verdict})"

@@ -1,0 +1,26 @@
+"""The plugins' hooks, and the way from a name to the class behind it."""
+
+from harness.registry.hookspecs import Entry, hookimpl
+from harness.registry.manager import (
+    Kind,
+    count_meanings,
+    entries,
+    load,
+    load_format,
+    model_entries,
+    plugins,
+)
+from harness.registry.resolve import read_transcripts
+
+__all__ = [
+    "Entry",
+    "Kind",
+    "count_meanings",
+    "entries",
+    "hookimpl",
+    "load",
+    "load_format",
+    "model_entries",
+    "plugins",
+    "read_transcripts",
+]

@@ -1,0 +1,150 @@
+"""The results folder: a file for each run, and a database that follows them."""
+
+import logging
+from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
+from datetime import UTC, datetime
+from pathlib import Path
+
+from filelock import FileLock
+
+from harness.records.run import Result, Run
+from harness.store import arrivals, database, disk, finding, places, repeats, run_files
+from harness.store.intervals import with_todays_intervals
+from harness.util.errors import UserError
+from harness.util.paths import reference_folder, results_folder
+
+log = logging.getLogger("harness")
+
+
+class Store:
+    def __init__(self) -> None:
+        self.folder = results_folder()
+        self._runs = self.folder / "runs"
+        # Our own processes queue here, so only someone else can be holding the database.
+        self._lock = FileLock(self.folder / ".lock")
+
+    def check_writable(self) -> None:
+        """Fail now, and not after hours of work."""
+        disk.check_writable(self._runs)
+
+    def add(self, run: Run, results: Sequence[Result], *, renew: bool = False) -> Run:
+        """Store `run`, or return the identical one that is already there.
+
+        With `renew`, that one learns that another fingerprint has led to it again.
+        """
+        return self.add_all([(run, results)], renew=renew)[0]
+
+    def add_all(
+        self, runs: Iterable[tuple[Run, Sequence[Result]]], *, renew: bool = False
+    ) -> list[Run]:
+        """All of them or none, even if the process is killed."""
+        with self._lock, arrivals.together(self._runs) as coming:
+            earlier, ids = self.contents()[0], []
+            for run, results in runs:
+                ids.append(run.id)
+                path = run_files.path_of(coming, run.id)
+                stored = path if path.exists() else run_files.path_of(self._runs, run.id)
+                if change := _what_to_write(run, results, stored, earlier, renew=renew):
+                    run_files.write(path, *change)
+        by_id = {run.id: run for run in self.runs()}
+        return [by_id[id] for id in ids]
+
+    def repeat(self, run: Run) -> Run:
+        """A stored run is what a command would have made now, so it is the one that counts."""
+        again = run.model_copy(update={"created": datetime.now(UTC)})
+        if not _is_passed_over(run, again, self.contents()[0]):
+            return run
+        return self.add(again, self.results(run))
+
+    def runs(self) -> list[Run]:
+        """Every readable run, oldest first. Reading them also lets the database catch up."""
+        runs, problems = self.contents()
+        for problem in problems:
+            log.warning("%s", problem)
+        if runs:
+            database.catch_up(self.folder / "results.duckdb", self._lock, runs, self.results)
+        return runs
+
+    def contents(self) -> tuple[list[Run], list[str]]:
+        """The runs, and a line for each file that is skipped. It takes no lock."""
+        return _read_folder(self._runs)
+
+    def reference_runs(self) -> list[Run]:
+        """Those that ship with the project, less any that the user has made too."""
+        return [run for run in _read_folder(reference_folder())[0] if not self.owns(run)]
+
+    def owns(self, run: Run) -> bool:
+        return arrivals.run_file(self._runs, run.id).exists()
+
+    def replacements(self, runs: Iterable[Run]) -> dict[str, Run]:
+        """By the id of each of `runs` that was made again: the run that counts instead."""
+        return repeats.replacements(self._by_precedence(runs), repeats.what_the_name_stood_for)
+
+    def find(self, *references: Run | str) -> list[Run]:
+        """A run for each id, start of an id, or model's name."""
+        if all(isinstance(reference, Run) for reference in references):
+            return [reference for reference in references if isinstance(reference, Run)]
+        runs = self._by_precedence(self.runs() + self.reference_runs())
+        names = [
+            reference if isinstance(reference, str) else reference.id for reference in references
+        ]
+        if not runs and not finding.is_model(names[0]):
+            raise UserError(f"There are no runs in {self.folder}. Make one with `harness run`.")
+        return finding.find(names, runs, self.owns)
+
+    def results(self, run: Run, groups: Collection[str] | None = None) -> list[Result]:
+        return run_files.read_results(self._path(run), groups)
+
+    def tallies(self, run: Run) -> run_files.Tallies:
+        """A published run's examples get their ids back, where another run has them."""
+        tallies = run_files.read_tallies(self._path(run))
+        if run.has_text or not places.is_numbered(tallies.ids):
+            return tallies
+        known = places.ids_by_place(run, self.contents()[0] + self.reference_runs(), self.ids)
+        return tallies._replace(ids=[known.get(place, place) for place in tallies.ids])
+
+    def ids(self, run: Run) -> list[str]:
+        """Those of its examples, as its file has them."""
+        return run_files.read_ids(self._path(run))
+
+    def outputs(self, run: Run) -> dict[str, str]:
+        return run_files.read_outputs(self._path(run))
+
+    def _path(self, run: Run) -> Path:
+        return arrivals.run_file(self._runs if self.owns(run) else reference_folder(), run.id)
+
+    def _by_precedence(self, runs: Iterable[Run]) -> list[Run]:
+        """Reference runs, then other copies without text, then the user's from old to new."""
+        return sorted(runs, key=lambda r: (r.has_text, r.has_text or self.owns(r), r.created))
+
+
+def _read_folder(folder: Path) -> tuple[list[Run], list[str]]:
+    found, problems = run_files.read_runs(arrivals.all_files(folder))
+    return sorted(with_todays_intervals(folder, found), key=lambda run: run.created), problems
+
+
+def _what_to_write(
+    run: Run, results: Sequence[Result], path: Path, earlier: Sequence[Run], *, renew: bool
+) -> tuple[Run, Sequence[Result]] | None:
+    """None if `path` holds as full a copy, and it has nothing to learn."""
+    with suppress(run_files.DamagedError):
+        stored, its_results = run_files.read_run(path), run_files.read_results(path)
+        if stored.id == run.id and stored.has_text >= run.has_text:
+            news: dict[str, object] = {}
+            if renew and stored.fingerprint != run.fingerprint:
+                news["fingerprint"] = run.fingerprint
+            if _is_passed_over(stored, run, earlier):
+                news["created"] = run.created
+            return (stored.model_copy(update=news), its_results) if news else None
+    return run, results
+
+
+def _is_passed_over(stored: Run, again: Run, runs: Sequence[Run]) -> bool:
+    """Whether another run has come to count for its name, between its making and its repeat."""
+    between = [
+        run
+        for run in runs
+        if run.model == stored.model and stored.created < run.created < again.created
+    ]
+    return stored not in repeats.last_by_name([stored, *between])

@@ -1,0 +1,1 @@
+"""Doing a study's jobs: in this process, in others, or on a Ray cluster."""

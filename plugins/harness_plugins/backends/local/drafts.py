@@ -1,0 +1,96 @@
+"""A reply while it is being written: when it is complete, and when its tokens are spent."""
+
+from collections.abc import Sequence
+
+from harness import Generate, Reply
+from harness.backends import after_reasoning, answer_and_rest
+from harness_plugins.backends.local.tokens import Ids, Tokens, compact
+
+# Of the reasoning, only so many tokens at each end are decoded again. They hold any markup.
+WATCHED_TOKENS = 32
+GROWTH = 4
+
+
+class Draft:
+    def __init__(
+        self,
+        request: Generate,
+        prompt: Ids,
+        tokens: Tokens,
+        reasoning_tokens: int,
+        room: int,
+        *,
+        events: Sequence[str] = (),
+    ) -> None:
+        """Reasoning has its own budget. `room` is what the context leaves for both."""
+        self.request = request
+        self.prompt = prompt
+        self.most_tokens = min(room, reasoning_tokens + request.max_tokens)
+        self.seconds = 0.0
+        self._tokens = tokens
+        self._reasoning_tokens = reasoning_tokens
+        self._events = events
+        self.restart()
+
+    def restart(self) -> None:
+        self.done = False
+        self.written = compact([])
+        self._reasoning_left = self._reasoning_tokens
+        self._answer_left = self.request.max_tokens
+        self._watched = compact([])
+        self._is_reasoning = False
+        self._cut_off = False
+
+    @property
+    def planned_tokens(self) -> int:
+        """How many to keep memory for: those of the answer, and more as reasoning uses them up."""
+        planned = self.request.max_tokens
+        while 0 < planned <= len(self.written):
+            planned = GROWTH * max(planned, WATCHED_TOKENS)
+        return min(planned, self.most_tokens)
+
+    @property
+    def expected_tokens(self) -> int:
+        """The same, for a batch that cannot be planned again once it runs."""
+        return self.most_tokens if self._tokens.may_reason else self.request.max_tokens
+
+    def add(self, token: int) -> None:
+        if self.done or self._ends_reply(token):
+            self.done = True
+            return
+        self.written.append(token)
+        self._watched.append(token)
+        request = self.request
+        text = self._tokens.decode(self._watched, verbatim=request.verbatim)
+        answer = after_reasoning(text)
+        # The markup that ends the reasoning, and white space after it, are not yet the answer.
+        self._is_reasoning = not answer and answer != text
+        if self._is_reasoning:
+            self._reasoning_left -= 1
+            self._answer_left = request.max_tokens
+            del self._watched[WATCHED_TOKENS:-WATCHED_TOKENS]
+        else:
+            self._answer_left -= 1
+        if request.stop and answer_and_rest(text, request.stop, verbatim=request.verbatim)[1]:
+            self.done = True
+        elif (
+            (answer is None and self._reasoning_left < 0)
+            or self._answer_left <= 0
+            or len(self.written) >= self.most_tokens
+        ):
+            self.done = self._cut_off = True
+
+    def reply(self) -> Reply:
+        verbatim = self.request.verbatim
+        return Reply(
+            self._tokens.decode(self.written, verbatim=verbatim) if self.written else "",
+            cut_off=self._cut_off,
+            prompt_tokens=len(self.prompt),
+            reply_tokens=len(self.written),
+            seconds=self.seconds,
+            events=self._events,
+        )
+
+    def _ends_reply(self, token: int) -> bool:
+        tokens = self._tokens
+        return token in tokens.end_ids and not (self._is_reasoning and token == tokens.pause)

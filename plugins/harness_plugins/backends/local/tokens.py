@@ -1,0 +1,196 @@
+"""Requests as token ids: chat templates, start and end tokens, and where an answer begins."""
+
+from array import array
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import cached_property, lru_cache
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from harness import Generate, LogProbability, Request, UserError
+from harness_plugins.backends.local.options import LocalOptions
+from harness_plugins.backends.local.spelling import Spelling
+from harness_plugins.backends.local.turns import Turn, templated
+from harness_plugins.backends.local.vocabulary import Chat, Vocabulary
+
+Ids: TypeAlias = "array[int]"
+"""A tenth of a list's memory, since a run holds those of all its prompts."""
+
+
+class Scored(NamedTuple):
+    context: Ids
+    continuation: Ids
+
+
+class Tokens:
+    def __init__(self, vocabulary: Vocabulary, options: LocalOptions) -> None:
+        self._vocabulary = vocabulary
+        self._think = options.think
+        self._turn = turn = _turn_of(vocabulary, options)
+        self.is_chat = turn is not None
+        self.may_reason = turn is not None and turn.may_reason
+        self.end_of_turn = turn.end if turn else None
+        self.pause = turn.pause if turn else None
+        self.end_ids = vocabulary.end_ids | {
+            id for id in (self.end_of_turn, self.pause) if id is not None
+        }
+        self.spelling = Spelling(vocabulary, self.end_ids)
+        # One prompt is often followed by each of several labels.
+        self._of_question = lru_cache(maxsize=1)(self.of_prompt)
+
+    def count(self, text: str) -> int:
+        return len(self._vocabulary.encode(text))
+
+    def uses_chat(self, request: Request) -> bool:
+        return self.is_chat and not _is_raw(request)
+
+    def render(self, request: Request) -> str:
+        if _is_raw(request):
+            return request.prompt
+        if self.is_chat:
+            return templated(self._vocabulary.render_chat, self._chat(request))
+        # A token takes the space before it, so a prompt that ends in one misleads the model.
+        return request.plain_text().rstrip(" ")
+
+    def of_prompt(self, request: Request) -> Ids:
+        for choice in request.choices if isinstance(request, Generate) else ():
+            self.spelling.check_all(choice, self._plain(choice))
+        if self.uses_chat(request):
+            return self._of_chat(request)
+        return self._of_text(self.render(request)) or self._start
+
+    def of_scored(self, request: LogProbability) -> Scored:
+        scored = (self._of_running_text if request.running_text else self._of_continued)(request)
+        if not request.verbatim:
+            self.spelling.check_all(request.continuation, scored.continuation)
+        return scored
+
+    @cached_property
+    def endings(self) -> list[int]:
+        """The tokens of which any one ends an answer."""
+        ends = self.end_ids if self.end_of_turn is None else {self.end_of_turn}
+        if self._vocabulary.is_seq2seq:
+            return sorted(ends)
+        # After a word, since some tokenizers put a space before a text's first token.
+        word = self._plain("a")
+        breaks = (self._plain(f"a{line_break}")[len(word) :] for line_break in ("\n", "\n\n"))
+        return sorted(ends | {ids[0] for ids in breaks if ids})
+
+    def of_answer(self, request: Request, answer: str) -> Scored:
+        """The prompt as it will be asked, and the tokens that the model should write or score."""
+        if isinstance(request, LogProbability):
+            return self.of_scored(request)
+        self.spelling.check_most([answer])
+        prompt, ids = self.of_prompt(request), self._plain(answer)
+        if (lead := self._lead(request)) is not None:
+            ids = compact(self._vocabulary.encode_markup(lead)) + self._plain(answer.strip())
+        else:
+            spaced = answer if request.prompt[-1:].isspace() else f" {answer}"
+            scored = self._of_continued(
+                LogProbability(
+                    request.prompt, request.history, verbatim=request.verbatim, continuation=spaced
+                )
+            )
+            # No model can write a token that began in its prompt.
+            ids = scored.continuation if scored.context == prompt else ids
+        return Scored(prompt, ids)
+
+    def decode(self, ids: Sequence[int], *, verbatim: bool = False) -> str:
+        text = self._vocabulary.decode(list(ids), control_tokens=not verbatim)
+        return self._turn.opening + text if self._turn and not verbatim else text
+
+    def _of_continued(self, request: LogProbability) -> Scored:
+        prompt = self._of_question(replace(request, continuation=""))
+        if self._vocabulary.is_seq2seq:
+            return Scored(prompt, self._plain(request.continuation.lstrip()))
+        if self._lead(request) is not None:
+            replaced, lead = self._lead_ids
+            context = prompt[: len(prompt) - replaced] + lead
+            return Scored(context, self._plain(request.continuation.strip()))
+        # The answer's tokens are those that it has in the whole text, wherever the space was put.
+        if self.uses_chat(request):
+            whole = self._of_chat(request, request.continuation)
+        else:
+            whole = self._of_text(request.plain_text() + request.continuation)
+        shared = common_length(whole, prompt)
+        # lm-eval cuts by count, even through a token that spans both.
+        by_count = request.verbatim and request.prompt and len(whole) > len(prompt)
+        if by_count or shared == len(prompt):
+            return Scored(prompt, whole[len(prompt) :])
+        return Scored(whole[:shared] or self._start, whole[shared:])
+
+    def _lead(self, request: Request) -> str | None:
+        return self._turn.lead if self._turn and self.uses_chat(request) else None
+
+    @cached_property
+    def _lead_ids(self) -> tuple[int, Ids]:
+        """How many of a prompt's last tokens merge with the lead, and the tokens of both."""
+        assert self._turn
+        header, lead = self._turn.header, self._turn.lead or ""
+        alone, led = map(self._vocabulary.encode_markup, (header, header + lead))
+        shared = common_length(alone, led)
+        return len(alone) - shared, compact(led[shared:])
+
+    def _of_running_text(self, request: LogProbability) -> Scored:
+        vocabulary, before, text = self._vocabulary, request.prompt, request.continuation
+        if vocabulary.is_seq2seq:
+            raise UserError("An encoder-decoder model has no probability for running text.")
+        if request.verbatim and not before:
+            # lm-eval scores a tokenizer's own start token too, after another one.
+            return Scored(self._start, self._of_text(text))
+        context, whole = self._plain(before), self._plain(before + text)
+        # A token across the cut would score bytes on the wrong side of it.
+        ids = whole[len(context) :] if whole[: len(context)] == context else self._plain(text)
+        return Scored(self._start + context, ids)
+
+    def _of_chat(self, request: Request, *answer: str) -> Ids:
+        return self._started(templated(self._vocabulary.encode_chat, self._chat(request, *answer)))
+
+    def _chat(self, request: Request, *answer: str) -> Chat:
+        answered = [{"role": "assistant", "content": text.strip()} for text in answer]
+        return Chat(request.messages() + answered, self._think and isinstance(request, Generate))
+
+    @property
+    def _start(self) -> Ids:
+        if self._vocabulary.start_id is None:
+            raise UserError(
+                f"{self._vocabulary.name} has neither a start nor an end token, so it cannot "
+                "score running text or answer an empty prompt."
+            )
+        return compact([self._vocabulary.start_id])
+
+    def _plain(self, text: str) -> Ids:
+        return compact(self._vocabulary.encode(text))
+
+    def _of_text(self, text: str) -> Ids:
+        return self._started(self._vocabulary.encode_prompt(text))
+
+    def _started(self, encoded: list[int]) -> Ids:
+        ids = compact(encoded)
+        return self._start + ids if self._vocabulary.adds_start and ids[:1] != self._start else ids
+
+
+def _turn_of(vocabulary: Vocabulary, options: LocalOptions) -> Turn | None:
+    """None for a model that is prompted with plain text."""
+    if options.chat and not vocabulary.template:
+        raise UserError(f"model.chat is true, but {vocabulary.name} has no chat template.")
+    if options.chat is False or not vocabulary.template:
+        return None
+    turn = Turn(vocabulary, think=options.think)
+    return turn if options.chat or not vocabulary.is_base(turn.end) else None
+
+
+def _is_raw(request: Request) -> bool:
+    return request.verbatim or (isinstance(request, LogProbability) and request.running_text)
+
+
+def compact(ids: Iterable[int]) -> Ids:
+    return array("i", ids)
+
+
+def common_length(a: Sequence[int], b: Sequence[int]) -> int:
+    """How many tokens both begin with."""
+    length = min(len(a), len(b))
+    differing = np.flatnonzero(np.not_equal(a[:length], b[:length]))
+    return int(differing[0]) if len(differing) else length

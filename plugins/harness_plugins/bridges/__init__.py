@@ -1,0 +1,1 @@
+"""The tasks and metrics of other libraries."""

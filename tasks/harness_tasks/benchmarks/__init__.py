@@ -1,0 +1,1 @@
+"""The built-in benchmarks that have code of their own."""

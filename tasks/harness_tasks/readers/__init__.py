@@ -1,0 +1,1 @@
+"""The formats that a task's data can have."""
