@@ -7,7 +7,10 @@ from pathlib import Path
 
 import harness
 from harness import Entry, Example, Generate, LogProbability, Prediction, Reply
-from harness.tasks import examples_digest
+from harness.tasks import (
+    examples_digest,
+    trained_settings,
+)
 
 asked = []
 
@@ -182,7 +185,7 @@ class Memorise(harness.Recipe):
         return examples_digest(self.job.task, self.job.task.training_examples())
 
     def identity(self):
-        return {"task": self.job.task.trained_settings()}
+        return {"task": trained_settings(self.job.task)}
 
     def make(self, folder, scratch):
         if self.options.more < 0:

@@ -12,6 +12,7 @@ from harness.records.run import Result, Run
 from harness.registry.resolve import open_tasks
 from harness.store.store import Store
 from harness.tasks.explanation import Explanation, Piece
+from harness.tasks.files import NativeFiles
 from harness.tasks.predictions import EXPORTED
 from harness.tasks.task import AnyTask, load
 from harness.util.errors import UserError
@@ -97,8 +98,8 @@ def _stored(run: Run | str, groups: Collection[str] | None = None) -> tuple[Run,
 def _files_of(run: Run, results: list[Result]) -> Mapping[str, str]:
     if run.task in registry.entries("task"):
         task, examples, predictions = _typed(run, results)
-        if native := task.write_predictions(examples, [p.output for p in predictions]):
-            return native
+        if isinstance(task, NativeFiles):
+            return task.write_predictions(examples, [p.output for p in predictions])
     lines = (to_json({"id": result.id, "output": result.output}) + "\n" for result in results)
     return {EXPORTED: "".join(lines)}
 

@@ -13,11 +13,15 @@ Output = TypeVar("Output")
 
 @dataclass(frozen=True)
 class Example(Generic[Input, Gold]):
+    """One item of a task: the input that a system is given, and the gold that it should answer."""
+
     id: str
     input: Input
     gold: Gold
     group: str
     """The unit that was sampled, such as a speech. Intervals treat it as one observation."""
+    metadata: Mapping[str, Json] = field(default_factory=dict, hash=False)
+    """Other facts, such as unused columns. Runs keep them, and they never change a score."""
 
     @property
     def references(self) -> Sequence[str]:
@@ -28,6 +32,8 @@ class Example(Generic[Input, Gold]):
 
 @dataclass(frozen=True)
 class Prediction(Generic[Output]):
+    """A system's output for one example."""
+
     output: Output
     counts: Mapping[str, int] = field(default_factory=dict)
     """What happened on the way, such as `truncated` or `unparsed`."""

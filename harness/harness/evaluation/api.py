@@ -18,6 +18,7 @@ from harness.records.run import Invocation, Result, Run
 from harness.store.run_ids import id_in
 from harness.store.store import Store
 from harness.tasks.predictions import read_outputs
+from harness.tasks.task import data_settings
 from harness.util.errors import UserError, some_of
 from harness.util.paths import user_path
 
@@ -133,7 +134,7 @@ def score(
     predicted = Predictions(
         model=name,
         predictions=list(map(_as_prediction, given)),
-        settings=opened.data_settings(),
+        settings=data_settings(opened),
         counts={"ignored_files": len(ignored)} if ignored else {},
     )
     store = Store()

@@ -23,9 +23,10 @@ from harness.stats.totals import GroupTotals
 from harness.store.places import spans_of
 from harness.store.run_ids import ID_LENGTH, run_id
 from harness.tasks.duplicates import merged_groups
-from harness.tasks.task import AnyTask, dump
+from harness.tasks.task import AnyTask, data_settings, dump, dump_example
+from harness.tasks.training_data import examples_digest
 from harness.util.errors import UserError
-from harness.util.hashing import Json, digest, digest_all
+from harness.util.hashing import Json, digest
 from harness.util.source_code import sources_digest
 
 COUNTS_OF_EVERY_RUN = ("truncated", "empty", "unparsed")
@@ -60,7 +61,7 @@ class Benchmark:
             metric.prepare(self.examples)
         self.scoring = {name: metric.described() for name, metric in self.metrics.items()}
         task = self.task
-        self.data = digest_all(map(task.dumped, self.examples))
+        self.data = examples_digest(task, self.examples)
         self.id = digest(self.name, task.version, task.split, self.data, self.scoring)[:12]
 
     @cached_property
@@ -117,7 +118,7 @@ class Benchmark:
             if len(examples) < len(self.examples)
             else "",
             spans=spans_of([e.id for e in examples], [e.id for e in self.examples]),
-            data_settings=task.data_settings(),
+            data_settings=data_settings(task),
             interval_method=INTERVAL_METHOD,
             prompting=predicted.prompting,
             advice=diagnosis.advice,
@@ -169,7 +170,7 @@ class Benchmark:
         groups = merged_groups(self.task, examples)
         return [
             Result(
-                **self.task.dumped(example) | {"group": groups[index]},
+                **dump_example(self.task, example) | {"group": groups[index]},
                 output=dump(self.task.output_type, prediction.output),
                 details=dict(prediction.details),
                 tallies={

@@ -15,6 +15,8 @@ from harness.options import Settings, check_names, scopes_of
 from harness.records.predictions import Predictions
 from harness.records.run import Invocation, Result, Run
 from harness.registry.resolve import open_tasks
+from harness.tasks.running_text import ScoresDocuments
+from harness.tasks.training import FewShot, training_examples
 from harness.tasks.training_data import examples_digest
 from harness.util.errors import UserError
 from harness.util.hashing import digest
@@ -29,10 +31,10 @@ class Evaluation:
     ) -> None:
         self.benchmark, self.model, self._seen = benchmark, model, model.seen
         task = benchmark.task
-        examples = list(filter(task.can_solve, benchmark.examples))
+        examples = task.select(benchmark.examples)
         if not examples:
             raise UserError(f"No example of {benchmark.name} suits these settings.")
-        self.examples = task.limited(examples, limit) if limit else examples
+        self.examples = task.select(examples, limit)
         self._invocation = Invocation(
             verb="run",
             task=benchmark.asked_as,
@@ -65,10 +67,13 @@ class Evaluation:
     def _training_data(self) -> str:
         """Shots can come from anywhere in it, and a baseline may learn from it as it runs."""
         task, model = self.benchmark.task, self.model
-        prompted = model.client
-        if task.reads_training_data(prompted.toolkit()) if prompted else not model.adaptation:
+        if model.client:
+            is_read = isinstance(task, FewShot) and task.reads_training_data(model.client.toolkit())
+        else:
+            is_read = not model.adaptation
+        if is_read:
             with suppress(UserError):
-                return examples_digest(task, task.training_examples())
+                return examples_digest(task, training_examples(task))
         return ""
 
     def _marked(self, predicted: Predictions) -> Predictions:
@@ -76,7 +81,8 @@ class Evaluation:
         if not (seen := self._seen):
             return predicted
         task, examples = self.benchmark.task, self.benchmark.examples
-        documents = sum(map(seen.overlaps, task.running_texts()))
+        texts = task.running_texts() if isinstance(task, ScoresDocuments) else ()
+        documents = sum(map(seen.overlaps, texts))
         known = len(seen.among(task, examples))
         counts = +Counter(documents_trained_on=documents, examples_trained_on=known)
         unranked = ["overlap"] if documents or known > TOLERATED_OVERLAP * len(examples) else []

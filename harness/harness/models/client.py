@@ -3,7 +3,8 @@
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Any
+from functools import partial
+from typing import Any, get_origin
 
 from harness.backends.backend import Backend
 from harness.backends.requests import FILTERED, Generate, LogProbability, Reply, Request, Steps
@@ -14,6 +15,7 @@ from harness.options import MODEL_PREFIX, Settings
 from harness.records.catalogue import ModelEntry
 from harness.records.run import Call, Prompting
 from harness.tasks.task import AnyTask, Toolkit, dump
+from harness.tasks.training import training_examples
 from harness.util.errors import UserError
 from harness.util.hashing import digest
 
@@ -93,13 +95,18 @@ def _until_filtered(task: AnyTask, steps: Steps[Prediction[Any]]) -> Steps[Predi
             if withheld := [
                 r for r, reply in zip(requests, replies, strict=True) if FILTERED in reply.events
             ]:
-                if (blank := task.blank_output()) is not None:
+                if (blank := _blank_output(task)) is not None:
                     return Prediction(blank)
                 if not all(isinstance(request, Generate) for request in withheld):
                     raise UserError("A content filter withheld a likelihood that the score needs.")
     except StopIteration as finished:
         prediction: Prediction[Any] = finished.value
         return prediction
+
+
+def _blank_output(task: AnyTask) -> Any:
+    """An output that scores 0. None if the task's type of output has none."""
+    return {str: "", list: []}.get(get_origin(task.output_type) or task.output_type)
 
 
 def _ids(task: AnyTask, inputs: Sequence[Any]) -> list[str]:
@@ -109,7 +116,7 @@ def _ids(task: AnyTask, inputs: Sequence[Any]) -> list[str]:
         return digest(dump(task.input_type, unedited(input)))
 
     wanted = set(map(key, inputs))
-    for examples in (task.examples, task.training_examples) if wanted else ():
+    for examples in (task.examples, partial(training_examples, task)) if wanted else ():
         with suppress(UserError):
             if ids := [example.id for example in examples() if key(example.input) in wanted]:
                 return ids

@@ -20,6 +20,7 @@ from harness.records.catalogue import ModelEntry
 from harness.records.predictions import Predictions
 from harness.store import systems
 from harness.tasks.contamination import ContaminationIndex
+from harness.tasks.searching import handles_of
 from harness.tasks.task import AnyTask
 from harness.util.errors import UserError, unknown
 from harness.util.hashing import Json
@@ -52,7 +53,7 @@ class Model(ABC):
             self._recorded[f"{SYSTEM_PREFIX}pick"] = picked.name
         editings = self.editings(settings)
         for field in (editing.field for editing in editings):
-            if any(field not in task.handles().fields for task in tasks):
+            if any(field not in handles_of(task).fields for task in tasks):
                 raise UserError(f"{self.name} edits the input's {field!r}, which this task lacks.")
         self._open(tasks, self.settings_with(settings))
         self.editor_stages = [

@@ -21,7 +21,7 @@ from harness.records.predictions import Predictions
 from harness.store.catalogue import known_models
 from harness.store.run_ids import reported_of
 from harness.tasks.system import System
-from harness.tasks.task import AnyTask
+from harness.tasks.task import AnyTask, data_settings
 from harness.util.errors import UserError, unknown
 from harness.util.hashing import Json
 
@@ -95,7 +95,7 @@ class _Unprompted(Model):
         return Predictions(
             model=self.name,
             predictions=predictions,
-            settings=task.data_settings(),
+            settings=data_settings(task),
             catalogue=self.entry,
             identity=system.identity(),
             libraries=system.libraries,

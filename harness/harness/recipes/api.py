@@ -22,6 +22,7 @@ from harness.records.catalogue import INHERITED, ModelEntry, absolute_source
 from harness.store import systems
 from harness.store.catalogue import known_models
 from harness.tasks.contamination import ContaminationIndex
+from harness.tasks.task import data_settings
 from harness.util.distributed import is_main_process
 from harness.util.errors import UserError
 from harness.util.files import write_new
@@ -105,7 +106,7 @@ def _make(name: str, request: AdaptRequest, opened: Recipe) -> Adaptation:
         data_settings={
             key: value
             for key, value in benchmark.settings_taken().items()
-            if key.partition(".")[0] in benchmark.task.data_settings()
+            if key.partition(".")[0] in data_settings(benchmark.task)
         },
         editings=tuple(
             editing.model_copy(update={"files": _moved(editing.files)})

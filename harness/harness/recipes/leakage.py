@@ -3,12 +3,13 @@
 import logging
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from copy import copy
 from functools import cached_property
-from typing import Any, cast
 
 from harness.data.example import AnyExample
 from harness.tasks.duplicates import input_key
 from harness.tasks.task import AnyTask
+from harness.tasks.training import Trainable, training_examples
 from harness.util.errors import UserError
 
 log = logging.getLogger("harness")
@@ -25,7 +26,7 @@ class TrainingData:
     @cached_property
     def examples(self) -> list[AnyExample]:
         task = self._task
-        training = task.training_examples()
+        training = training_examples(task)
         tested = {input_key(task, one.input) for one in _test_examples(task, training)}
         kept = [one for one in training if input_key(task, one.input) not in tested]
         if left_out := len(training) - len(kept):
@@ -39,27 +40,11 @@ class TrainingData:
         return kept
 
     def task(self) -> AnyTask:
-        """The task as a recipe gets it."""
-        return cast(AnyTask, _WithTrainingData(self._task, self))
-
-
-class _WithTrainingData:
-    """A wrapper and no subclass, so that the task still draws its shots from all its examples."""
-
-    def __init__(self, task: AnyTask, data: TrainingData) -> None:
-        self._wrapped, self._data = task, data
-
-    def training_examples(self) -> Sequence[AnyExample]:
-        return self._data.examples
-
-    def for_training(self) -> "_WithTrainingData":
-        return _WithTrainingData(self._wrapped.for_training(), self._data)
-
-    def __getattribute__(self, name: str) -> Any:
-        """This passes on `__class__` too, so a recipe can ask which task it has."""
-        if name in ("training_examples", "for_training", "_wrapped", "_data"):
-            return super().__getattribute__(name)
-        return getattr(self._wrapped, name)
+        """The task as a recipe gets it: a copy that has only these training examples."""
+        given = copy(self._task)
+        if isinstance(given, Trainable):
+            vars(given)["training_examples"] = lambda: self.examples
+        return given
 
 
 def _test_examples(task: AnyTask, training: Sequence[AnyExample]) -> Iterator[AnyExample]:

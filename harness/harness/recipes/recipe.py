@@ -14,6 +14,7 @@ from harness.recipes.tryout import Tryout
 from harness.records.adaptation import Cost, Curve, Lever, Search
 from harness.records.catalogue import ModelEntry
 from harness.tasks.task import AnyTask
+from harness.tasks.training import can_train
 from harness.util.errors import UserError
 from harness.util.hashing import Json
 
@@ -84,7 +85,7 @@ class Recipe(ABC):
     @classmethod
     def check(cls, job: Job, options: Any) -> None:
         """Raise `UserError` for what is wrong and needs no download to tell, as a study asks."""
-        if not job.task.can_train():
+        if not can_train(job.task):
             raise UserError("This task has no training split.")
 
     @classmethod

@@ -19,7 +19,9 @@ from harness.stats.intervals import Score, estimate
 from harness.stats.totals import GroupTotals
 from harness.stats.verdicts import Difference, paired_difference
 from harness.tasks.duplicates import input_key, merged_groups
+from harness.tasks.searching import handles_of
 from harness.tasks.task import AnyTask
+from harness.tasks.training import few_shot_examples, for_training, training_examples
 from harness.tasks.training_data import requests_for
 
 
@@ -76,7 +78,7 @@ class Tryout:
         self._task = _for_search(benchmark.task)
         parent.open([self._task], benchmark.settings)
         self.client = parent.client
-        self.handles = self._task.handles(self.client.backend.classes if self.client else ())
+        self.handles = handles_of(self._task, self.client.backend.classes if self.client else ())
         unshown = _unshown(self._task, training.examples)
         groups = merged_groups(self._task, unshown)
         self.examples = [replace(e, group=g) for e, g in zip(unshown, groups, strict=True)]
@@ -141,11 +143,11 @@ class Tryout:
 def _for_search(task: AnyTask) -> AnyTask:
     """Every option is given, so that none takes a value that is meant for training weights."""
     options = task.Options.model_validate(dict(task.options))
-    return type(task)(options, task.split).for_training()
+    return for_training(type(task)(options, task.split))
 
 
 def _unshown(task: AnyTask, examples: Sequence[AnyExample]) -> list[AnyExample]:
     """The training examples that share neither a group nor their input with a prompt's shots."""
-    shown = {input_key(task, shot.input) for shot in task.few_shot_examples()}
-    groups = {one.group for one in task.training_examples() if input_key(task, one.input) in shown}
-    return [one for one in examples if one.group not in groups and task.can_solve(one)]
+    shown = {input_key(task, shot.input) for shot in few_shot_examples(task)}
+    groups = {one.group for one in training_examples(task) if input_key(task, one.input) in shown}
+    return [one for one in task.select(examples) if one.group not in groups]

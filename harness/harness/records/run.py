@@ -45,6 +45,17 @@ class Result:
     requests: list[Call]
 
 
+class Usage(BaseModel):
+    """What some requests to models took, whether or not the cache had their replies."""
+
+    model_config = ConfigDict(frozen=True)
+
+    requests: int
+    prompt_tokens: int
+    reply_tokens: int
+    seconds: float
+
+
 class Invocation(BaseModel):
     """What the user asked for, in their words."""
 
@@ -92,7 +103,9 @@ class Run(BaseModel):
     model_seconds: float
     """The time that the replies took when they were made, in this process or an earlier one."""
     invocation: Invocation
-    fingerprint: str = Field(default="", validation_alias="premises", serialization_alias="premises")
+    fingerprint: str = Field(
+        default="", validation_alias="premises", serialization_alias="premises"
+    )
     """A digest of all that is known to decide a run before it starts, so a study can skip it."""
     selection: str = ""
     """A digest of the examples' ids, if they are not all of the split's."""
@@ -110,6 +123,8 @@ class Run(BaseModel):
     """What to set, if most of its examples failed."""
     constant: dict[str, float] = {}
     """The scores of always giving the commonest answer, where they are known."""
+    metric_usage: dict[str, Usage] = {}
+    """What the metrics that ask models took, by metric. It is no part of the system's own cost."""
     cache: CacheUse = Field(default=CacheUse(), exclude=True)
     """It is not stored, and so only the run that a verb returns has it."""
 

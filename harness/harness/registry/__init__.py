@@ -10,13 +10,14 @@ from harness.registry.manager import (
     model_entries,
     plugins,
 )
-from harness.registry.resolve import read_transcripts
+from harness.registry.resolve import find_metric, read_transcripts
 
 __all__ = [
     "Entry",
     "Kind",
     "count_meanings",
     "entries",
+    "find_metric",
     "hookimpl",
     "load",
     "load_format",

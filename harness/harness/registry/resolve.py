@@ -2,13 +2,15 @@
 
 from pathlib import Path
 
+from pydantic import ValidationError
+
 from harness.data.documents import read_documents
 from harness.data.example import Example
 from harness.metrics.metric import Metric
 from harness.options import Settings
 from harness.registry import manager
 from harness.tasks.task import AnyTask
-from harness.util.errors import UserError, unknown
+from harness.util.errors import UserError, first_problem, unknown
 from harness.util.paths import user_path
 
 
@@ -21,8 +23,12 @@ def open_tasks(name: str, split: str | None, settings: Settings) -> list[AnyTask
         if read and task_class.name in manager.entries("task"):
             raise UserError(f"{name}: there already is a task named {task_class.name!r}.")
         task = task_class(task_class.Options.from_settings(settings), split)
-        if task.split not in task.splits:
-            raise unknown("split", task.split, task.splits)
+        try:
+            splits = task.info.splits
+        except ValidationError as error:
+            raise UserError(f"The task {name}: {first_problem(error)}") from None
+        if task.split not in splits:
+            raise unknown("split", task.split, splits)
         tasks.append(task)
     return tasks
 
@@ -41,7 +47,6 @@ def open_metrics(task: AnyTask, settings: Settings) -> dict[str, Metric]:
         if name in metrics:
             raise UserError(f"The task has two metrics named {name}.")
         metrics[name] = metric_class(metric_class.Options.from_settings(settings, f"{name}."))
-        task.check_metric(name, metrics[name])
     return {**metrics, **task.own_metrics()}
 
 

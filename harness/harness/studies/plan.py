@@ -16,7 +16,9 @@ from harness.options import SYSTEM_PREFIX, Options, OptionScopes, check_names, s
 from harness.recipes.request import AdaptRequest
 from harness.studies.cells import AdaptStep, Cell, Settings
 from harness.studies.spec import AS_IT_IS, Grid, read_grids
+from harness.tasks.files import FromFiles
 from harness.tasks.task import AnyTask
+from harness.tasks.training import can_train, few_shot_examples, training_examples
 from harness.util.errors import UserError, at, unknown
 from harness.util.paths import user_path
 
@@ -131,7 +133,7 @@ class _Planner:
         with at(f"{recipe} on {adapt_step.task}"):
             kind.check(request.job, request.options)
             _check_use(request, benchmarks, cell.settings)
-        self._note(request.benchmark, training=request.job.task.can_train())
+        self._note(request.benchmark, training=can_train(request.job.task))
         if kind.lever != "model":
             scopes = [*scopes, (SYSTEM_PREFIX, SearchedOptions)]
         self._scopes.update(scopes, request.option_scopes())
@@ -173,12 +175,14 @@ class _Planner:
             for name, value in task.options
             if isinstance(value, Path) and name in benchmark.settings
         }
+        if not isinstance(task, FromFiles):
+            return
         self.plan.task_files |= set(task.files())
         reading = (benchmark.asked_as, f"{task.split} {training} {task.options!r}")
-        if task.files() and reading not in self._read:
+        if reading not in self._read:
             self._read.add(reading)
-            (task.training_examples if training else task.examples)()
-            task.few_shot_examples()
+            training_examples(task) if training else task.examples()
+            few_shot_examples(task)
 
     def _located(self, task: str) -> str:
         """A task file is looked for beside the study first."""

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, Protocol, runtime_checkable
+from typing import Any
 
 from pydantic import ValidationError
 
@@ -11,6 +11,7 @@ from harness.backends.reasoning import after_reasoning
 from harness.data.example import AnyExample
 from harness.data.files import read_json_lines
 from harness.data.words import composed, plain_number
+from harness.tasks.files import FromFiles, NativeFiles, ReadsOutputColumn
 from harness.tasks.task import AnyTask
 from harness.util.errors import UserError, at, first_problem
 
@@ -18,26 +19,24 @@ EXPORTED = "predictions.jsonl"
 """What `export` writes into a folder, for a task without a format of its own."""
 
 
-@runtime_checkable
-class LeavesOutRows(Protocol):
-    def left_out_ids(self) -> Sequence[str]:
-        """Of rows in the task's data that are no examples. Outputs for them are passed over."""
-
-
 def read_outputs(
     path: Path, task: AnyTask, examples: Sequence[AnyExample]
 ) -> tuple[Mapping[str, Any], Sequence[Path]]:
     """Outputs by example id, from a folder or from JSON Lines, and the files that were ignored."""
     if path.is_dir():
-        if not (path / EXPORTED).is_file():
+        if (path / EXPORTED).is_file():
+            path /= EXPORTED
+        elif isinstance(task, NativeFiles):
             return task.read_predictions(path)
-        path /= EXPORTED
+        else:
+            raise UserError(f"{path} is a folder, but this task reads JSON Lines of id and output.")
     by_id = {example.id: example for example in examples}
-    ids = _Ids([*by_id, *(task.left_out_ids() if isinstance(task, LeavesOutRows) else ())])
+    ids = _Ids([*by_id, *(task.left_out_ids() if isinstance(task, FromFiles) else ())])
     outputs: dict[str, Any] = {}
-    rows = list(read_json_lines(path))
-    with at(str(path)):
-        given = task.read_outputs([_answer(row.get("output")) for _, row in rows])
+    given: Sequence[Any] = [_answer(row.get("output")) for _, row in read_json_lines(path)]
+    if isinstance(task, ReadsOutputColumn):
+        with at(str(path)):
+            given = task.read_outputs(given)
     # As a number, the id 1.10 would become 1.1.
     as_typed = read_json_lines(path, numbers_as_text=True)
     for (number, row), output in zip(as_typed, given, strict=True):

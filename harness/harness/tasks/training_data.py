@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from harness.backends.requests import LogProbability, Reply, Request
 from harness.data.example import AnyExample
-from harness.tasks.task import AnyTask, Toolkit
+from harness.tasks.task import AnyTask, Toolkit, dump_example
 from harness.util.hashing import digest, digest_all
 from harness.util.progress_bars import progress
 
@@ -57,7 +57,7 @@ def hold_out(
 
 
 def examples_digest(task: AnyTask, examples: Sequence[AnyExample]) -> str:
-    return digest_all(map(task.dumped, examples))
+    return digest_all(dump_example(task, example) for example in examples)
 
 
 def _pairs_of(

@@ -9,6 +9,7 @@ from weakref import WeakKeyDictionary
 
 from harness import Exchange, Handles, Prediction, Request, Steps, Task, Toolkit, UserError, unknown
 from harness.data import unedited
+from harness.tasks import FewShot, TrainingHooks
 from harness.util import Json
 from harness_tasks.kinds import calibration, classifiers, template
 from harness_tasks.kinds.labels import labels_named
@@ -24,7 +25,7 @@ from harness_tasks.kinds.replies import LabelReader
 from harness_tasks.kinds.shots import RowExample, Shots
 
 
-class TemplateTask(Task[dict[str, str], str | list[str], str]):
+class TemplateTask(Task[dict[str, str], str | list[str], str], TrainingHooks, FewShot):
     Options: ClassVar[type[Prompting]]
     options: Prompting
     prompt_options = tuple(Prompting.model_fields)

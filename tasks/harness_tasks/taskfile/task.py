@@ -5,7 +5,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import ClassVar
 
-from harness import Metric, UserError
+from harness import UserError
+from harness.registry import find_metric
 from harness.util import user_path
 from harness_tasks.kinds.options import Prompting
 from harness_tasks.kinds.shots import RowExample
@@ -27,10 +28,6 @@ class FileTask(TemplateTask):
             raise UserError(
                 f'shots needs training rows: add train = "FILE" to the data of {self.name}.'
             )
-
-    def check_metric(self, name: str, metric: Metric) -> None:
-        if not (metric.for_task_files or (self.options.labels and name == "classification")):
-            raise UserError(f"{self.name} asks for the metric {name}, which does not score text.")
 
     def rows(self, split: str) -> list[RowExample]:
         if split == self.split:
@@ -61,6 +58,13 @@ class FileTask(TemplateTask):
 
 def task_from_file(target: str) -> list[type[FileTask]]:
     described = read_spec(user_path(target))
+    for metric in described.metrics:
+        scores_labels = described.prompting.labels and metric == "classification"
+        if not (scores_labels or (found := find_metric(metric)).for_task_files):
+            raise UserError(
+                f"{described.name} asks for the metric {found.name or metric}, "
+                "which does not score text."
+            )
 
     class WithDefaults(Prompting):
         defaults = described.prompting.model_dump()

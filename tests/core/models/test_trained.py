@@ -18,7 +18,7 @@ def learning(toys, monkeypatch):
     for task in (toys.Shout, toys.Choose):
         monkeypatch.setattr(task, "solve", solve)
     training = [Example("0", "tor", "TOR", group="0")]
-    monkeypatch.setattr(toys.Shout, "training_examples", lambda self: training)
+    monkeypatch.setattr(toys.Shout, "training_examples", lambda self: training, raising=False)
     return toys
 
 

@@ -36,14 +36,14 @@ def texts_of(examples):
 
 def test_rows_of_every_ranked_split_are_left_out_whatever_their_ids_and_typography():
     retyped = [unicodedata.normalize("NFD", text).replace("'", "’") for text in TEXTS[:10]]
-    task = write_task(test=retyped, dev=TEXTS[10:15], train=TEXTS, extra="shots = 40")
+    task = write_task(test=retyped, dev=TEXTS[10:15], train=TEXTS, extra="shots = 25")
     data = TrainingData(task)
     given = data.task()
     assert texts_of(given.training_examples()) == TEXTS[15:]
     assert texts_of(given.for_training().training_examples()) == TEXTS[15:]
     assert data.counts == {"also_in_test": 15}
     assert isinstance(given, type(task))
-    assert sorted(texts_of(given.few_shot_examples())) == sorted(TEXTS)
+    assert sorted(texts_of(given.few_shot_examples())) == sorted(TEXTS[15:])
 
 
 def test_a_recipe_that_knows_nothing_of_it_gets_no_test_rows(toys):

@@ -24,9 +24,7 @@ def test_a_value_comes_back_unless_any_byte_has_changed():
 def test_a_cache_that_cannot_be_written_is_one_line():
     Path("cache").write_text("a file")
     assert read_cached(NOTE) is None
-    with pytest.raises(
-        UserError, match=r"^The cache .* cannot be written: .*HARNESS_CACHE"
-    ):
+    with pytest.raises(UserError, match=r"^The cache .* cannot be written: .*HARNESS_CACHE"):
         write_cached(NOTE, 1)
 
 

@@ -51,8 +51,10 @@ class GroupTask(SampleTask):
         members = self.members.items()
         return [e for name, member in members for e in member.samples(self.options, f"{name}/")]
 
-    def limited(self, examples: Sequence[Sample], limit: int) -> list[Sample]:
-        """That many of each task."""
+    def select(self, examples: Sequence[Sample], limit: int | None = None) -> Sequence[Sample]:
+        """The limit holds for each task."""
+        if limit is None:
+            return examples
         return [example for example in examples if int(example.id.rpartition("/")[2]) < limit]
 
     def solve(self, id: str, toolkit: Toolkit) -> Steps[Prediction[str | float]]:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from harness import Handles, Job, UserError, unknown
 from harness.data import AnyExample, composed
+from harness.tasks import handles_of
 from harness_plugins.recipes.search.recipe import SearchOptions, SearchRecipe
 
 
@@ -21,7 +22,7 @@ class EditingRecipe(SearchRecipe):
     @classmethod
     def check(cls, job: Job, options: EditingOptions) -> None:
         super().check(job, options)
-        _field_in(job.task.handles(), options)
+        _field_in(handles_of(job.task), options)
 
     def texts_in(self, examples: Sequence[AnyExample]) -> list[str]:
         return [example.input[self.field] for example in examples]

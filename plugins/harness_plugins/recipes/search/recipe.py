@@ -31,7 +31,11 @@ from harness.data import AnyExample
 from harness.recipes import Trial
 from harness.records import START
 from harness.stats import holm
-from harness.tasks import examples_digest, hold_out
+from harness.tasks import (
+    examples_digest,
+    hold_out,
+    trained_settings,
+)
 from harness.util import Json, process_count
 
 log = logging.getLogger("harness")
@@ -153,7 +157,7 @@ class SearchRecipe(Recipe):
             ),
             curves=self.curves,
             counts=+self.counts,
-            task_settings=self.job.task.trained_settings(),
+            task_settings=trained_settings(self.job.task),
             examples=[*self.searched, *self.held_out],
             search=search,
         )

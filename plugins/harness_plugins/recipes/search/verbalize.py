@@ -7,6 +7,7 @@ import regex
 from pydantic import PositiveInt
 
 from harness import Candidate, Exchange, Generate, Job, UserError, folded, unknown
+from harness.tasks import handles_of
 from harness_plugins.recipes.search.npmi import npmi_by_word
 from harness_plugins.recipes.search.recipe import (
     Finalists,
@@ -55,7 +56,7 @@ class Verbalize(SearchRecipe):
     @classmethod
     def check(cls, job: Job, options: VerbalizeOptions) -> None:
         super().check(job, options)
-        if not job.task.handles().labels:
+        if not handles_of(job.task).labels:
             raise UserError("This task has no label words that could be changed.")
 
     def plan(self) -> Plan:

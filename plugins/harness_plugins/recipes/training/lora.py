@@ -10,7 +10,13 @@ from typing import ClassVar
 from harness import Footprint, Job, Memory, Outcome, Toolkit, UserError
 from harness.data import AnyExample
 from harness.recipes import TrainingText
-from harness.tasks import examples_digest, training_pairs
+from harness.tasks import (
+    examples_digest,
+    for_training,
+    trained_settings,
+    training_examples,
+    training_pairs,
+)
 from harness_plugins.backends.hf.footprint import bytes_per_weight
 from harness_plugins.backends.hf.quantization import NF4
 from harness_plugins.recipes.training.adapter_model import EVERY_STAGE, AdapterModel
@@ -29,8 +35,8 @@ class Lora(AdapterRecipe):
 
     def __init__(self, job: Job, options: LoraOptions) -> None:
         super().__init__(job, options)
-        self._task = job.task.for_training()
-        self._examples = job.task.training_examples()
+        self._task = for_training(job.task)
+        self._examples = training_examples(job.task)
         self._stages = job.task.stages if len(job.task.stages) > 1 else ()
         self.trainable = AdapterModel(job, options, self._stages, quantize=self.quantize)
         self.counts = Counter()
@@ -57,7 +63,7 @@ class Lora(AdapterRecipe):
         return examples_digest(self._task, self._examples)
 
     def make(self, folder: Path, scratch: Path) -> Outcome:
-        settings = self.job.task.trained_settings()
+        settings = trained_settings(self.job.task)
         return replace(self.train(folder, scratch), task_settings=settings, examples=self._examples)
 
     def training_text(self) -> Iterator[TrainingText]:

@@ -85,8 +85,12 @@ class Answering(FredSum[Asked, Answer]):
         kept = super().trained_settings()
         return {k: v for k, v in kept.items() if k != "context" or v in ("bm25", "hybrid", "head")}
 
-    def can_solve(self, example: Example[Asked, Answer]) -> bool:
-        return not self._is_oracle or bool(self._evidence[self._questions[example.id].part].behind)
+    def select(
+        self, examples: Sequence[Example[Asked, Answer]], limit: int | None = None
+    ) -> Sequence[Example[Asked, Answer]]:
+        if self._is_oracle:
+            examples = [e for e in examples if self._evidence[self._questions[e.id].part].behind]
+        return examples[:limit]
 
     def unranked(self) -> list[str]:
         return [*super().unranked(), "oracle"] if self._is_oracle else super().unranked()

@@ -11,6 +11,7 @@ import harness
 from harness import Example, Handles, Task, Toolkit, UserError
 from harness.metrics import SimilarityMetric
 from harness.options import UserPath
+from harness.tasks import TrainingHooks
 from harness.util import Json
 from harness_tasks.benchmarks.fredsum.data import Debates
 from harness_tasks.splits import split_with
@@ -27,7 +28,7 @@ class FredSumOptions(harness.Options):
     train_data: UserPath | None = None
 
 
-class FredSum(Task[Input, Gold, str]):
+class FredSum(Task[Input, Gold, str], TrainingHooks):
     options: FredSumOptions
     prompt_options = ("instruction", "context", "transcript_tokens", "answer_tokens", "train_data")
     language = "fr"
@@ -41,7 +42,7 @@ class FredSum(Task[Input, Gold, str]):
 
     def training_examples(self) -> Sequence[Example[Input, Gold]]:
         training = self.for_training()
-        return list(filter(training.can_solve, training.examples()))
+        return training.select(training.examples())
 
     def for_training(self) -> Self:
         """The sample has no training split, so it trains on itself."""

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import harness
 from harness import Prediction, System, UserError
-from harness.tasks import AnyTask
+from harness.tasks import AnyTask, training_examples
 from harness_tasks.benchmarks.germeval.annotations import CUE, Annotation, Position, Sentence
 from harness_tasks.benchmarks.germeval.tasks import Cues, Full
 
@@ -21,7 +21,7 @@ class Lexicon(System):
     def predict(self, sentences: Sequence[Sentence]) -> list[Prediction[list[Annotation]]]:
         seen: defaultdict[str, Counter[str]] = defaultdict(Counter)
         as_cue: defaultdict[str, Counter[str]] = defaultdict(Counter)
-        for example in self.task.training_examples():
+        for example in training_examples(self.task):
             tokens = example.input.tokens
             alone = {min(spans[CUE]).token for spans in example.gold if len(spans[CUE]) == 1}
             seen[example.group].update(tokens)

@@ -11,6 +11,7 @@ from pydantic import NonNegativeInt
 import harness
 from harness import Explanation, Handles, Prediction, Request, Steps, Task, Toolkit, UserError
 from harness.options import UserPath
+from harness.tasks import FewShot, TrainingHooks
 from harness.util import Json
 from harness_tasks.benchmarks.germeval import data, files, marking, repairs
 from harness_tasks.benchmarks.germeval.annotations import (
@@ -44,7 +45,7 @@ class GermEvalOptions(harness.Options):
     train_data: UserPath | None = None
 
 
-class GermEval(Task[Sentence, list[Annotation], list[Annotation]]):
+class GermEval(Task[Sentence, list[Annotation], list[Annotation]], TrainingHooks, FewShot):
     Options = GermEvalOptions
     options: GermEvalOptions
     prompt_options = ("prompt_language", "shots", "seed", *INSTRUCTIONS.values())

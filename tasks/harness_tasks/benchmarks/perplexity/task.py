@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, NoReturn
+from typing import Annotated
 
 from pydantic import Field, NonNegativeInt, TypeAdapter
 
@@ -89,12 +89,6 @@ class Perplexity(Task[Window, Size, float]):
         [reply] = yield [request]
         assert reply.log_probability is not None
         return Prediction(reply.log_probability, details={"tokens": reply.reply_tokens})
-
-    def can_train(self) -> bool:
-        return False
-
-    def training_examples(self) -> NoReturn:
-        raise UserError("perplexity has no prompts to train on. For running text, use pretrain.")
 
     def training_corpus(self) -> str | Path | None:
         corpus = self.options.corpus

@@ -13,7 +13,7 @@ from harness import Job, LogProbability, Outcome, UserError
 from harness.data import AnyExample
 from harness.recipes import TrainingText
 from harness.registry import read_transcripts
-from harness.tasks import hold_out
+from harness.tasks import Pretrainable, hold_out
 from harness.util import digest, progress
 from harness_plugins.recipes.training.adapter_model import EVERY_STAGE, AdapterModel
 from harness_plugins.recipes.training.adapter_recipe import AdapterRecipe
@@ -120,7 +120,7 @@ class Pretrain(AdapterRecipe):
 def _weights(job: Job, options: PretrainOptions) -> Mapping[str | Path, float]:
     if options.corpora:
         return dict(options.corpora.items())
-    if corpus := job.task.training_corpus():
+    if isinstance(job.task, Pretrainable) and (corpus := job.task.training_corpus()):
         return {corpus: 1.0}
     raise UserError("This task has no transcripts. Name some with --set corpora.NAME_OR_PATH=1.")
 

@@ -11,7 +11,12 @@ from pydantic import Field
 
 from harness import Footprint, Job, Memory, Outcome, Recipe, UserError
 from harness.data import AnyExample
-from harness.tasks import examples_digest
+from harness.tasks import (
+    examples_digest,
+    for_training,
+    tagging_of,
+    training_examples,
+)
 from harness.util import Json, is_main_process
 from harness_plugins.backends.hf.footprint import FULL_BYTES
 from harness_plugins.recipes.training.devices import BYTES_PER_TRAINED, PASS_BYTES
@@ -43,9 +48,9 @@ class TaggerRecipe(Recipe):
 
     def __init__(self, job: Job, options: TaggerOptions) -> None:
         super().__init__(job, options)
-        self._tagging = job.task.tagging()
-        self._task = job.task.for_training()
-        self._examples = job.task.training_examples()
+        self._tagging = tagging_of(job.task)
+        self._task = for_training(job.task)
+        self._examples = training_examples(job.task)
         self._trainable = TaggerModel(job, self._tagging.labels)
         tags = (tag for one in self._examples for tag, _ in self._tagging.training_pairs(one))
         self._trainable.reader.check_spelling(tags, job.model)
@@ -61,7 +66,7 @@ class TaggerRecipe(Recipe):
 
     @classmethod
     def check(cls, job: Job, options: TaggerOptions) -> None:
-        job.task.tagging()
+        tagging_of(job.task)
         parent_of(job)
 
     @classmethod

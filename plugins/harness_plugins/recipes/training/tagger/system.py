@@ -9,7 +9,11 @@ from pydantic import PositiveInt
 
 import harness
 from harness import Prediction, System, Tag, UserError
-from harness.tasks import AnyTask, Labels
+from harness.tasks import (
+    AnyTask,
+    Labels,
+    tagging_of,
+)
 from harness.util import Json, progress
 from harness_plugins.backends.hf import hardware, linear
 from harness_plugins.backends.hf.encoders import open_encoder
@@ -35,7 +39,7 @@ class Tagger(System):
         super().__init__(task, options)
         if not options.folder:
             raise UserError("A tagger must be trained first: harness adapt --recipe tagger.")
-        self._tagging = task.tagging()
+        self._tagging = tagging_of(task)
         self._device = hardware.find_device(options.device)
         self._checkpoint = locate(options.folder)
         with self._checkpoint.reading():

@@ -1,0 +1,21 @@
+"""A task's facts, as one validated record."""
+
+from typing import Annotated
+
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints
+
+Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+
+
+class TaskInfo(BaseModel):
+    """What is known of a task without reading its data. `Task` describes each field."""
+
+    model_config = ConfigDict(frozen=True)
+
+    version: int = 1
+    language: Name = "und"
+    splits: Annotated[tuple[Name, ...], Field(min_length=1)]
+    metrics: tuple[Name, ...] = ()
+    headline: str = ""
+    licence: str = ""
+    credit: str = ""
