@@ -14,6 +14,7 @@ from harness.backends import (
     Reply,
     Request,
     Steps,
+    Tag,
     metering,
 )
 from harness.data import Example, Prediction, folded, read_json_lines, split_words
@@ -38,7 +39,7 @@ from harness.registry import Entry, hookimpl, plugins
 from harness.stats import Difference, Score
 from harness.store import Store, export_run, export_runs
 from harness.studies import Study, plan_study, study
-from harness.tasks import Explanation, Handles, Question, System, Tag, Tagging, Task, Toolkit
+from harness.tasks import Explanation, Handles, Question, System, Tagging, Task, Toolkit
 from harness.testing import check_backend
 from harness.util import UserError, unknown
 

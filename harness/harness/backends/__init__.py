@@ -20,6 +20,7 @@ from harness.backends.requests import (
     Reply,
     Request,
     Steps,
+    Tag,
 )
 
 __all__ = [
@@ -39,6 +40,7 @@ __all__ = [
     "Reply",
     "Request",
     "Steps",
+    "Tag",
     "after_reasoning",
     "answer_and_rest",
     "metering",

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any, ClassVar, NamedTuple
 
 from harness import options
-from harness.backends.requests import Classify, Generate, LogProbability, Reply, Request
+from harness.backends.requests import Classify, Generate, LogProbability, Reply, Request, Tag
 from harness.util.errors import UserError
 from harness.util.hashing import Json
 
@@ -23,8 +23,8 @@ class Backend(ABC):
     """Answers requests for the model that `--model NAME:TARGET` names.
 
     Opening one checks that the model can be run, and loads nothing large: a run that the cache
-    can answer never calls `generate`, `log_probabilities` or `classify`. Those yield replies as
-    they are ready, in any order, and each yield is saved before the next is asked for.
+    can answer never calls `generate`, `log_probabilities`, `classify` or `tag`. Those yield
+    replies as they are ready, in any order, and each yield is saved before the next is asked for.
     """
 
     Options: ClassVar[type[options.Options]] = options.Options
@@ -59,15 +59,22 @@ class Backend(ABC):
         """Everything besides the request that decides a reply. Cached replies are kept under it."""
 
     @abstractmethod
-    def generate(self, requests: Sequence[Generate]) -> Iterator[Mapping[Generate, Reply]]: ...
+    def generate(self, requests: Sequence[Generate]) -> Iterator[Mapping[Generate, Reply]]:
+        """Write an answer to each request."""
 
     def log_probabilities(
         self, requests: Sequence[LogProbability]
     ) -> Iterator[Mapping[LogProbability, Reply]]:
+        """Score each request's continuation. A backend that cannot need not define this."""
         raise UserError(f"{self.target} cannot give log-probabilities, which this task needs.")
 
     def classify(self, requests: Sequence[Classify]) -> Iterator[Mapping[Classify, Reply]]:
+        """For a classifier: give the log-probability of each of its `classes`."""
         raise UserError(f"{self.target} is no classifier.")
+
+    def tag(self, requests: Sequence[Tag]) -> Iterator[Mapping[Tag, Reply]]:
+        """For a tagger: give each word of each request a label."""
+        raise UserError(f"{self.target} is no tagger.")
 
     def has_likelihoods(self) -> bool:
         """Whether `log_probabilities` works. Classification reads generated text if not."""

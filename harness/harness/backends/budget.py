@@ -10,7 +10,7 @@ from harness.util.errors import UserError
 
 
 class OverBudgetError(UserError):
-    pass
+    """More requests were made than `metering` allows."""
 
 
 @dataclass
@@ -18,13 +18,20 @@ class Meter:
     """Each distinct request counts once, cached or not, so a resumed search goes the same way."""
 
     budget: int | None = None
-    tokens: int = 0
+    prompt_tokens: int = 0
+    reply_tokens: int = 0
     seconds: float = 0.0
     _asked: set[int] = field(default_factory=set)
 
     @property
     def calls(self) -> int:
+        """The number of distinct requests."""
         return len(self._asked)
+
+    @property
+    def tokens(self) -> int:
+        """The tokens of all prompts and replies."""
+        return self.prompt_tokens + self.reply_tokens
 
     def admit(self, model: str, requests: Iterable[Request]) -> None:
         new = {hash((model, request)) for request in requests} - self._asked
@@ -38,21 +45,26 @@ class Meter:
         for request, reply in answered.items():
             if (key := hash((model, request))) not in self._asked:
                 self._asked.add(key)
-                self.tokens += reply.prompt_tokens + reply.reply_tokens
+                self.prompt_tokens += reply.prompt_tokens
+                self.reply_tokens += reply.reply_tokens
                 self.seconds += reply.seconds
 
 
-_running: ContextVar[Meter] = ContextVar("meter")
+_running: ContextVar[tuple[Meter, ...]] = ContextVar("meters", default=())
 
 
 @contextmanager
 def metering(budget: int | None = None) -> Iterator[Meter]:
-    token = _running.set(meter := Meter(budget))
+    """Count the requests to all models within the block, and allow at most `budget` of them.
+
+    Blocks can be nested, and each then counts what is asked within it.
+    """
+    token = _running.set((*_running.get(), meter := Meter(budget)))
     try:
         yield meter
     finally:
         _running.reset(token)
 
 
-def running_meter() -> Meter | None:
-    return _running.get(None)
+def running_meters() -> tuple[Meter, ...]:
+    return _running.get()

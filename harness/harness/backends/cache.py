@@ -78,7 +78,7 @@ class ReplyLog:
         )
 
 
-_reply_log: ContextVar[ReplyLog] = ContextVar("ledger")
+_reply_log: ContextVar[ReplyLog] = ContextVar("reply_log")
 
 
 class ReplyCache:

@@ -1,6 +1,6 @@
 """What tasks ask of a model, and what comes back."""
 
-from collections.abc import Generator, Mapping, Sequence
+from collections.abc import Collection, Generator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeAlias
 
@@ -22,6 +22,8 @@ class Exchange(NamedTuple):
 
 @dataclass(frozen=True)
 class Request:
+    """What a task asks of a model. Yield one of its subclasses."""
+
     prompt: str
     history: tuple[Exchange, ...] = ()
     stage: str = ""
@@ -85,7 +87,28 @@ class Classify(Request):
 
 
 @dataclass(frozen=True)
+class Tag(Request):
+    """Ask a tagger for each word's label, which is "" for none: `Tag(stage, words, marked)`."""
+
+    prompt: str = field(init=False)
+    """The words as one text, with the marked ones in brackets."""
+    history: tuple[Exchange, ...] = field(init=False, default=())
+    verbatim: bool = field(init=False, default=False)
+    about: Any = field(init=False, default=None, compare=False, repr=False)
+    words: tuple[str, ...] = ()
+    marked: Collection[int] = ()
+    """The positions of the words that the question is about, such as a cue that has roles."""
+
+    def __post_init__(self) -> None:
+        shown = (f"[{word}]" if at in self.marked else word for at, word in enumerate(self.words))
+        object.__setattr__(self, "prompt", " ".join(shown))
+        object.__setattr__(self, "marked", tuple(sorted(self.marked)))
+
+
+@dataclass(frozen=True)
 class Reply:
+    """A model's answer to one request. Which fields are filled depends on the kind of request."""
+
     raw: str = ""
     """All that the model wrote."""
     stop: tuple[str, ...] = ()
@@ -104,6 +127,8 @@ class Reply:
     """A classifier's log-probabilities."""
     verbatim: bool = False
     """As the request was. A stop string then ends even an answer that has not begun."""
+    labels: Sequence[str] = ()
+    """A tagger's label for each word."""
 
     @property
     def text(self) -> str:
@@ -112,6 +137,7 @@ class Reply:
 
     @property
     def untrimmed_text(self) -> str:
+        """As `text`, with the white space around it."""
         return answer_in(self.raw, self.stop, verbatim=self.verbatim)
 
 

@@ -1,4 +1,4 @@
-"""Drives every example's prompting generator in step, so that the backend gets large batches."""
+"""The runner, through which all requests go: it batches, caches, meters and counts them."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -6,8 +6,9 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from harness.backends.backend import Backend
-from harness.backends.budget import running_meter
+from harness.backends.budget import running_meters
 from harness.backends.cache import ReplyCache, open_cache
+from harness.backends.lockstep import Round, in_lockstep
 from harness.backends.requests import (
     FILTERED,
     Classify,
@@ -16,6 +17,7 @@ from harness.backends.requests import (
     Reply,
     Request,
     Steps,
+    Tag,
 )
 from harness.data.example import Prediction
 from harness.util.errors import UserError, some_of
@@ -23,6 +25,8 @@ from harness.util.progress_bars import progress
 
 
 class Solved(NamedTuple):
+    """One generator's prediction, with every request that it made and the reply to each."""
+
     prediction: Prediction[Any]
     calls: Sequence[tuple[Request, Reply]] = ()
 
@@ -34,42 +38,38 @@ def drive(
     ids_of: Callable[[Sequence[int]], Sequence[str]] = lambda places: (),
 ) -> list[Solved]:
     """`ids_of` gives the examples at some places of `solvers`, so that an error can name them."""
-    predictions: dict[int, Prediction[Any]] = {}
     calls: list[list[tuple[Request, Reply]]] = [[] for _ in solvers]
-    # A generator is started by sending it None.
-    to_send: dict[int, Any] = dict.fromkeys(range(len(solvers)))
+
+    def naming_errors(index: int) -> Steps[Prediction[Any]]:
+        try:
+            return (yield from solvers[index])
+        except UserError as error:
+            # What stops the very first prompt is usually wrong with the whole run.
+            _name(error, ids_of([index]) if index or calls[index] else ())
+            raise
+
+    def answer(asked: Round) -> dict[int, list[Reply]]:
+        distinct = dict.fromkeys(request for requests in asked.values() for request in requests)
+        try:
+            answered = _answer(list(distinct), backend, cache, label)
+        except UserError as error:
+            causes = _causes(error, distinct, backend)
+            _name(error, ids_of([at for at in asked if not causes.isdisjoint(asked[at])]))
+            raise
+        replies = {index: [answered[request] for request in asked[index]] for index in asked}
+        for index, requests in asked.items():
+            calls[index] += zip(requests, replies[index], strict=True)
+        return replies
+
     with open_cache([*backend.cache_name.split(":"), backend.identity()]) as cache:
-        while to_send:
-            asked: dict[int, Sequence[Request]] = {}
-            # Writing a prompt can be slow too, where a model selects its context.
-            with progress(f"{label} prompts", len(to_send)) as advance:
-                for index, replies in to_send.items():
-                    try:
-                        asked[index] = solvers[index].send(replies)
-                    except StopIteration as finished:
-                        predictions[index] = finished.value
-                    except UserError as error:
-                        # What stops the very first prompt is usually wrong with the whole run.
-                        _name(error, ids_of([index]) if index or replies is not None else ())
-                        raise
-                    advance(1)
-            distinct = dict.fromkeys(request for requests in asked.values() for request in requests)
-            try:
-                answered = _answer(list(distinct), backend, cache, label)
-            except UserError as error:
-                causes = _causes(error, distinct, backend)
-                _name(error, ids_of([at for at in asked if not causes.isdisjoint(asked[at])]))
-                raise
-            to_send = {index: [answered[request] for request in asked[index]] for index in asked}
-            for index, requests in asked.items():
-                calls[index] += zip(requests, to_send[index], strict=True)
+        predictions = in_lockstep(list(map(naming_errors, range(len(solvers)))), answer, label)
     return [Solved(_counted(predictions[index], made), made) for index, made in enumerate(calls)]
 
 
 def _answer(
     requests: Sequence[Request], backend: Backend, cache: ReplyCache, label: str
 ) -> dict[Request, Reply]:
-    if meter := running_meter():
+    for meter in running_meters():
         meter.admit(cache.model, requests)
     found = cache.get(requests)
     if missing := [request for request in requests if request not in found]:
@@ -91,7 +91,7 @@ def _answer(
         )
         for request in requests
     }
-    if meter:
+    for meter in running_meters():
         meter.count(cache.model, answered)
     return answered
 
@@ -101,6 +101,7 @@ def _ask(backend: Backend, requests: Sequence[Request]) -> Iterator[Mapping[Requ
         Generate: backend.generate,
         LogProbability: backend.log_probabilities,
         Classify: backend.classify,
+        Tag: backend.tag,
     }
     for kind, method in methods.items():
         if of_this_kind := [request for request in requests if isinstance(request, kind)]:
@@ -112,7 +113,7 @@ def _causes(error: UserError, requests: Iterable[Request], backend: Backend) -> 
 
     def is_refused(request: Request) -> bool:
         # Those that are shortened to fit are never refused for their length.
-        if request.verbatim or isinstance(request, Classify):
+        if request.verbatim or isinstance(request, Classify | Tag):
             return False
         try:
             return backend.spare_tokens(request) < 0

@@ -10,7 +10,7 @@ from typing import Any
 
 from harness.backends.cache import ReplyLog, logging_replies
 from harness.data.example import Prediction
-from harness.evaluation.evaluation import Evaluation, benchmarks_named, open_evaluations
+from harness.evaluation.evaluation import Evaluation, StopRule, benchmarks_named, open_evaluations
 from harness.models.resolve import find_model
 from harness.options import Settings, check_names
 from harness.records.predictions import Predictions
@@ -33,14 +33,17 @@ def run(
     limit: int | None = None,
     settings: Settings | None = None,
     fresh: bool = False,
+    until: StopRule | None = None,
 ) -> Run:
     """Run a model on a task, and store the result. `settings` are what `--set` takes.
 
     `fresh` asks the model again where the cache has a reply, and replaces that.
+    With `until`, the examples go through in growing batches. After each one, `until` is given the
+    run so far, and stops it by returning True. A run that stops early is stored, but not ranked.
     For a name that stands for a group of tasks, this returns the last run.
     """
     *_, finished = run_all(
-        [task], [model], split=split, limit=limit, settings=settings, fresh=fresh
+        [task], [model], split=split, limit=limit, settings=settings, fresh=fresh, until=until
     )
     return finished
 
@@ -53,6 +56,7 @@ def run_all(
     limit: int | None = None,
     settings: Settings | Sequence[Settings] | None = None,
     fresh: bool = False,
+    until: StopRule | None = None,
 ) -> Iterator[Run]:
     """Run every model on every task, once for each of the settings if they are a list.
 
@@ -70,13 +74,15 @@ def run_all(
     for model, its_evaluations in groupby(evaluations, lambda evaluation: evaluation.model):
         with closing(model):
             for evaluation in its_evaluations:
-                yield keep(store, *evaluate(evaluation, ReplyLog(renewed=renewed)))
+                yield keep(store, *evaluate(evaluation, ReplyLog(renewed=renewed), until))
 
 
-def evaluate(evaluation: Evaluation, reply_log: ReplyLog) -> tuple[Run, list[Result]]:
+def evaluate(
+    evaluation: Evaluation, reply_log: ReplyLog, until: StopRule | None = None
+) -> tuple[Run, list[Result]]:
     """Make a run that says what it took from the cache."""
     with logging_replies(reply_log):
-        made, results = evaluation.run()
+        made, results = evaluation.run(until)
     return made.model_copy(update={"cache": reply_log.cache_use()}), results
 
 

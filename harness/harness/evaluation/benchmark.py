@@ -12,6 +12,7 @@ from pydantic_core import to_jsonable_python
 
 from harness.data.example import AnyExample
 from harness.evaluation.failures import diagnose
+from harness.evaluation.scoring import prepare_metrics, score_names, tally
 from harness.metrics.metric import PartlyTallied
 from harness.options import Options, OptionScopes, Settings, taken
 from harness.records.predictions import Predictions
@@ -56,9 +57,7 @@ class Benchmark:
         [(commonest, times)] = Counter(example.id for example in self.examples).most_common(1)
         if times > 1:
             raise UserError(f"{self.name} has {times} examples with the id {commonest!r}.")
-        for metric in self.metrics.values():
-            metric.language = self.task.language
-            metric.prepare(self.examples)
+        prepare_metrics(self.metrics, self.task.language, self.examples)
         self.scoring = {name: metric.described() for name, metric in self.metrics.items()}
         task = self.task
         self.data = examples_digest(task, self.examples)
@@ -76,7 +75,7 @@ class Benchmark:
         self, examples: Sequence[AnyExample], predicted: Predictions, invocation: Invocation
     ) -> tuple[Run, list[Result]]:
         task = self.task
-        tallied = self._tallied(examples, predicted)
+        tallied, metric_usage = tally(self.metrics, examples, predicted.predictions)
         results = self._results(examples, predicted, tallied)
         unranked = [*task.unranked(), *predicted.unranked]
         if len(examples) < len(self.examples):
@@ -88,6 +87,7 @@ class Benchmark:
         used = ["vernacular-harness", *predicted.libraries]
         used += [library for metric in self.metrics.values() for library in metric.libraries]
         scores, constant = self._scores(examples, results, tallied)
+        usage = predicted.usage
         run = Run(
             id="0" * ID_LENGTH,
             created=datetime.now(UTC),
@@ -110,9 +110,10 @@ class Benchmark:
             headline=task.headline or next(iter(scores), ""),
             metrics=scores,
             counts=counts,
-            prompt_tokens=predicted.prompt_tokens,
-            reply_tokens=predicted.reply_tokens,
-            model_seconds=predicted.model_seconds,
+            prompt_tokens=usage.prompt_tokens,
+            reply_tokens=usage.reply_tokens,
+            model_seconds=usage.seconds,
+            metric_usage=metric_usage,
             invocation=invocation,
             selection=digest([e.id for e in examples])[:8]
             if len(examples) < len(self.examples)
@@ -126,25 +127,13 @@ class Benchmark:
         )
         return run.model_copy(update={"id": run_id(run, results)}), results
 
-    def _tallied(
-        self, examples: Sequence[AnyExample], predicted: Predictions
-    ) -> dict[str, PartlyTallied]:
-        tallied = {}
-        for name, metric in self.metrics.items():
-            found = metric.tally(examples, predicted.predictions)
-            tallied[name] = found if isinstance(found, PartlyTallied) else PartlyTallied(found, {})
-        return tallied
-
     def _scores(
         self,
         examples: Sequence[AnyExample],
         results: Sequence[Result],
         tallied: Mapping[str, PartlyTallied],
     ) -> tuple[dict[str, Score], dict[str, float]]:
-        """The run's, and a constant answer's.
-
-        A score whose name an earlier metric has taken is named METRIC.NAME.
-        """
+        """The run's scores, and those of a constant answer."""
         scores: dict[str, Score] = {}
         constant: dict[str, float] = {}
         for metric, (_, unsplit) in tallied.items():
@@ -156,7 +145,7 @@ class Benchmark:
                 if metric in CHEAP_TEXT_METRICS
                 else of_commonest_label(totals, measures)
             )
-            names = {name: f"{metric}.{name}" if name in scores else name for name in own}
+            names = score_names(metric, own, scores)
             scores |= {names[name]: own[name] for name in own}
             constant |= {names[name]: floor[name] for name in own if name in floor}
         return scores, constant

@@ -1,14 +1,16 @@
 """One model on one benchmark: opened and checked, and not yet run."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from importlib.metadata import version
 from itertools import chain
+from typing import TypeAlias
 
 from harness.data.example import AnyExample
+from harness.evaluation.batches import growing_batches
 from harness.evaluation.benchmark import Benchmark
 from harness.models.model import Model
 from harness.options import Settings, check_names, scopes_of
@@ -23,6 +25,8 @@ from harness.util.hashing import digest
 
 # Examples that were trained on can lift a score by as much as their share.
 TOLERATED_OVERLAP = 0.01
+
+StopRule: TypeAlias = Callable[[Run], bool]
 
 
 class Evaluation:
@@ -59,10 +63,33 @@ class Evaluation:
         inputs = [example.input for example in examples]
         return self.model.predict(self.benchmark.task, self.benchmark.metrics, inputs)
 
-    def run(self) -> tuple[Run, list[Result]]:
-        predicted = self._marked(self.predict(self.examples))
-        run, results = self.benchmark.score(self.examples, predicted, self._invocation)
-        return run.model_copy(update={"fingerprint": self.fingerprint}), results
+    def run(self, until: StopRule | None = None) -> tuple[Run, list[Result]]:
+        if until is None:
+            # In one batch, since a backend shares most work when it sees all prompts together.
+            return self._scored(self.examples, self.predict(self.examples))
+        for scored in self.in_batches():
+            if until(scored[0]):
+                break
+        return scored
+
+    def in_batches(self) -> Iterator[tuple[Run, list[Result]]]:
+        """After each batch, the run of all examples so far. The last one is the whole run."""
+        done: list[int] = []
+        so_far: Predictions | None = None
+        for batch in growing_batches([example.group for example in self.examples]):
+            predicted = self.predict([self.examples[position] for position in batch])
+            so_far = so_far.followed_by(predicted) if so_far else predicted
+            done += batch
+            in_order = so_far.reordered(sorted(range(len(done)), key=done.__getitem__))
+            yield self._scored([self.examples[position] for position in sorted(done)], in_order)
+
+    def _scored(
+        self, examples: Sequence[AnyExample], predicted: Predictions
+    ) -> tuple[Run, list[Result]]:
+        run, results = self.benchmark.score(examples, self._marked(predicted), self._invocation)
+        # A study must not take a run that stopped early for the one that it plans.
+        is_whole = len(examples) == len(self.examples)
+        return run.model_copy(update={"fingerprint": self.fingerprint if is_whole else ""}), results
 
     def _training_data(self) -> str:
         """Shots can come from anywhere in it, and a baseline may learn from it as it runs."""

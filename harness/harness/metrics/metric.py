@@ -83,10 +83,14 @@ class Metric(ABC):
     def tally(
         self, examples: Sequence[AnyExample], predictions: Sequence[Prediction[Any]]
     ) -> Sequence[Mapping[str, float]] | PartlyTallied:
-        """Numbers for each example that can be summed. A tally that is left out is zero."""
+        """Numbers for each example that can be summed. A tally that is left out is zero.
+
+        It may send requests to a model from `open_model`. The run records what they cost.
+        """
 
     @abstractmethod
-    def measures(self) -> Mapping[str, Measure]: ...
+    def measures(self) -> Mapping[str, Measure]:
+        """The scores that it reports, by name, each as a function of the summed tallies."""
 
     def described(self) -> dict[str, Json]:
         """Once it is prepared: all that decides its scores."""
@@ -110,7 +114,8 @@ class SimilarityMetric(Metric):
     """A metric that a task can also use to choose among texts."""
 
     @abstractmethod
-    def similarity(self, candidates: Sequence[str], references: Sequence[str]) -> Similarity: ...
+    def similarity(self, candidates: Sequence[str], references: Sequence[str]) -> Similarity:
+        """How well each candidate matches each reference."""
 
 
 def mean_of(tally: str) -> Measure:
@@ -119,6 +124,7 @@ def mean_of(tally: str) -> Measure:
 
 
 def ratio(numerator: Array, denominator: Array, *, if_empty: float = 0.0) -> Array:
+    """Divide element by element, with `if_empty` where the denominator is zero."""
     result = np.full(np.shape(denominator), if_empty)
     np.divide(numerator, denominator, out=result, where=denominator != 0)
     return result

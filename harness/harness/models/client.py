@@ -13,6 +13,7 @@ from harness.data.example import Prediction, unedited
 from harness.metrics.metric import Metric
 from harness.options import MODEL_PREFIX, Settings
 from harness.records.catalogue import ModelEntry
+from harness.records.predictions import Predictions
 from harness.records.run import Call, Prompting
 from harness.tasks.task import AnyTask, Toolkit, dump
 from harness.tasks.training import training_examples
@@ -22,6 +23,8 @@ from harness.util.hashing import digest
 
 @dataclass(frozen=True)
 class ModelClient:
+    """An open model. Its requests go through the runner, so they are batched and cached."""
+
     name: str
     entry: ModelEntry
     settings: Settings
@@ -31,6 +34,7 @@ class ModelClient:
     """Whether it has learnt the answers of the tasks that it is asked."""
 
     def with_options(self, **changes: object) -> "ModelClient":
+        """The same model, with some of its backend's options changed."""
         backend = self.backend
         changed = type(backend)(backend.target, backend.options.model_copy(update=changes))
         settings = {
@@ -40,6 +44,7 @@ class ModelClient:
         return replace(self, settings=settings, backend=changed)
 
     def toolkit(self, metrics: Mapping[str, Metric] | None = None) -> Toolkit:
+        """What a task needs to write prompts for this model."""
         backend = self.backend
         return Toolkit(
             backend.count_tokens,
@@ -53,15 +58,41 @@ class ModelClient:
         )
 
     def solve(self, conversations: Sequence[Steps[Prediction[Any]]]) -> list[Solved]:
+        """Run prompting generators to their end, all at once."""
         return drive(conversations, self.backend, self.name)
 
-    def predict(self, task: AnyTask, toolkit: Toolkit, inputs: Sequence[Any]) -> list[Solved]:
+    def predict(
+        self, task: AnyTask, metrics: Mapping[str, Metric], inputs: Sequence[Any]
+    ) -> Predictions:
+        """Prompt the model with some inputs of a task."""
+        of_no_example: dict[Request, Reply] = {}
+
+        def ask_and_keep(requests: Sequence[Request]) -> Sequence[Reply]:
+            of_no_example.update(zip(requests, replies := self.replies(requests), strict=True))
+            return replies
+
+        toolkit = replace(self.toolkit(metrics), ask=ask_and_keep)
         solvers = [_until_filtered(task, task.solve(input, toolkit)) for input in inputs]
-        return drive(
+        solved = drive(
             solvers, self.backend, self.name, lambda at: _ids(task, [inputs[one] for one in at])
         )
+        return self.as_predictions(solved, of_no_example)
 
-    def prompting(self, calls: Mapping[Request, Reply]) -> Prompting | None:
+    def as_predictions(
+        self, solved: Sequence[Solved], other_replies: Mapping[Request, Reply]
+    ) -> Predictions:
+        """What `solve` returned, with its cost. `other_replies` belong to no one example."""
+        replies = {**other_replies, **dict(call for _, calls in solved for call in calls)}
+        return Predictions(
+            model=self.name,
+            predictions=[prediction for prediction, _ in solved],
+            settings={},
+            calls=[[self.recorded(*call) for call in calls] for _, calls in solved],
+            replies=replies,
+            prompting=self._prompting(replies),
+        )
+
+    def _prompting(self, calls: Mapping[Request, Reply]) -> Prompting | None:
         uses_chat = {
             "sent_as_chat" in reply.events or self.backend.uses_chat(request)
             for request, reply in calls.items()
@@ -71,6 +102,8 @@ class ModelClient:
         return "mixed" if uses_chat else None
 
     def replies(self, requests: Sequence[Request]) -> Sequence[Reply]:
+        """The reply to each request, in the same order."""
+
         def at_once() -> Steps[Prediction[Sequence[Reply]]]:
             return Prediction((yield requests))
 
@@ -78,10 +111,12 @@ class ModelClient:
         return [reply for _, reply in solved.calls]
 
     def recorded(self, request: Request, reply: Reply) -> Call:
+        """A request and its reply, as a run stores them."""
         text = request.continuation if isinstance(request, LogProbability) else reply.raw
         return Call(request.stage, self.backend.render(request), text, reply.log_probability)
 
     def close(self) -> None:
+        """Give back the model's memory and connections."""
         self.backend.close()
 
 

@@ -38,7 +38,7 @@ class EditorStage:
         inner = behind(
             [EditedInput(i, field, edit.text) for i, edit in zip(inputs, edits, strict=True)]
         )
-        replies = {call: reply for edit in edits for call, reply in edit.calls.items()}.values()
+        replies = {call: reply for edit in edits for call, reply in edit.calls.items()}
         editors = [self.identity(), *inner.identity.get("editors", [])]
         return replace(
             inner,
@@ -49,9 +49,7 @@ class EditorStage:
             ],
             identity={**inner.identity, "editors": editors},
             libraries=[*inner.libraries, *self.editor.libraries],
-            prompt_tokens=inner.prompt_tokens + sum(reply.prompt_tokens for reply in replies),
-            reply_tokens=inner.reply_tokens + sum(reply.reply_tokens for reply in replies),
-            model_seconds=inner.model_seconds + sum(reply.seconds for reply in replies),
+            replies={**inner.replies, **replies},
         )
 
     def edits(self, inputs: Sequence[Any]) -> list[Edited]:

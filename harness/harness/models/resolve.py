@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 from harness import registry
 from harness.backends.backend import Backend, Footprint
-from harness.backends.requests import Reply, Request, Steps
+from harness.backends.requests import Steps
 from harness.data.example import Prediction
 from harness.metrics.metric import Metric
 from harness.models.client import ModelClient
@@ -20,7 +20,7 @@ from harness.records.catalogue import ModelEntry, variant_entry
 from harness.records.predictions import Predictions
 from harness.store.catalogue import known_models
 from harness.store.run_ids import reported_of
-from harness.tasks.system import System
+from harness.tasks.system import BackendSystem, System
 from harness.tasks.task import AnyTask, data_settings
 from harness.util.errors import UserError, unknown
 from harness.util.hashing import Json
@@ -52,6 +52,7 @@ def ask(
 
 
 def open_model(model: str, settings: Settings | None = None) -> ModelClient:
+    """Open the model that `--model` would name, to send it requests from a metric or a recipe."""
     found = find_model(model)
     if not isinstance(found, _Prompted):
         raise UserError(f"{model} cannot be prompted.")
@@ -61,6 +62,7 @@ def open_model(model: str, settings: Settings | None = None) -> ModelClient:
 
 
 def open_backend(model: str, settings: Settings | None = None) -> Backend:
+    """The backend behind a model. Requests that go straight to it are not cached."""
     return open_model(model, settings).backend
 
 
@@ -90,16 +92,22 @@ class _Unprompted(Model):
         self, task: AnyTask, metrics: Mapping[str, Metric], inputs: Sequence[Any]
     ) -> Predictions:
         system = self.systems[task]
-        started = time.perf_counter()
-        predictions = system.predict(inputs)
-        return Predictions(
-            model=self.name,
-            predictions=predictions,
+        if isinstance(system, BackendSystem):
+            entry = self.entry or ModelEntry(name=self.name, source=self.name)
+            # A sweep holds all its systems, and needs the weights of only one.
+            with closing(ModelClient(self.name, entry, {}, system.backend)) as client:
+                predicted = client.as_predictions(client.solve(list(map(system.solve, inputs))), {})
+        else:
+            started = time.perf_counter()
+            predictions = system.predict(inputs)
+            seconds = time.perf_counter() - started if self.entry else 0.0
+            predicted = Predictions(self.name, predictions, {}, own_seconds=seconds)
+        return replace(
+            predicted,
             settings=data_settings(task),
             catalogue=self.entry,
             identity=system.identity(),
             libraries=system.libraries,
-            model_seconds=time.perf_counter() - started if self.entry else 0.0,
         )
 
 
@@ -176,31 +184,17 @@ class _Prompted(Model):
         self, task: AnyTask, metrics: Mapping[str, Metric], inputs: Sequence[Any]
     ) -> Predictions:
         client = replace(self.client, is_trained=self._has_learnt([task]))
-        backend, answered = client.backend, dict[Request, Reply]()
-
-        def ask_and_keep(requests: Sequence[Request]) -> Sequence[Reply]:
-            answered.update(zip(requests, replies := client.replies(requests), strict=True))
-            return replies
-
-        toolkit = replace(client.toolkit(metrics), ask=ask_and_keep)
-        solved = client.predict(task, toolkit, inputs)
-        answered.update(call for _, calls in solved for call in calls)
-        replies, trained = answered.values(), set(backend.named_stages())
-        if trained and (others := sorted({request.stage for request in answered} - trained)):
+        backend, predicted = client.backend, client.predict(task, metrics, inputs)
+        trained = set(backend.named_stages())
+        if trained and (others := sorted({r.stage for r in predicted.replies} - trained)):
             log.warning("%s has no adapter of its own for: %s.", self.name, ", ".join(others))
-        return Predictions(
-            model=self.name,
-            predictions=[prediction for prediction, _ in solved],
+        return replace(
+            predicted,
             settings=task.options.model_dump(mode="json"),
-            calls=[[client.recorded(*call) for call in calls] for _, calls in solved],
             catalogue=self.entry,
             identity=backend.identity(),
             libraries=backend.libraries,
             counts=dict.fromkeys(["cut_off", *task.count_names], 0),
-            prompt_tokens=sum(reply.prompt_tokens for reply in replies),
-            reply_tokens=sum(reply.reply_tokens for reply in replies),
-            model_seconds=sum(reply.seconds for reply in replies),
-            prompting=client.prompting(answered),
         )
 
 

@@ -9,7 +9,8 @@ from typing import Any
 from harness.backends.requests import Reply, Request
 from harness.data.example import AnyExample, Prediction
 from harness.evaluation.benchmark import Benchmark
-from harness.metrics.metric import Array, Measure, PartlyTallied
+from harness.evaluation.scoring import prepare_metrics, score_names, tally
+from harness.metrics.metric import Array, Measure
 from harness.models.editor_stage import EditorStage
 from harness.models.model import Model
 from harness.options import Settings
@@ -85,12 +86,11 @@ class Tryout:
         self.seen = {example.id for example in parent.seen.among(self._task, self.examples)}
         """Of the examples that the parent was adapted on."""
         self._measured_by: dict[str, tuple[str, Measure]] = {}
-        for metric_name, metric in self._metrics.items():
-            metric.language = self._task.language
-            metric.prepare(self.examples)
-            for name, measure in metric.measures().items():
-                named = f"{metric_name}.{name}" if name in self._measured_by else name
-                self._measured_by[named] = metric_name, measure
+        prepare_metrics(self._metrics, self._task.language, self.examples)
+        for metric in self._metrics:
+            measures = self._metrics[metric].measures()
+            names = score_names(metric, measures, self._measured_by)
+            self._measured_by |= {names[name]: (metric, measures[name]) for name in measures}
         self.measures = {name: measure for name, (_, measure) in self._measured_by.items()}
         self.headline = self._task.headline or next(iter(self.measures), "")
 
@@ -102,14 +102,12 @@ class Tryout:
             stage = EditorStage(candidate.editing, folder, self.client)
             behind, edited = partial(stage.predict, behind), [e.text for e in stage.edits(inputs)]
         predicted = behind(inputs)
-        tallies = {}
-        for name, metric in self._metrics.items():
-            found = metric.tally(examples, predicted.predictions)
-            tallies[name] = GroupTotals.each(
-                found.tallies if isinstance(found, PartlyTallied) else found
-            )
+        tallied = tally(self._metrics, examples, predicted.predictions).by_metric
+        tallies = {metric: GroupTotals.each(rows) for metric, (rows, _) in tallied.items()}
         measured = {name: (m, tallies[metric]) for name, (metric, m) in self._measured_by.items()}
-        return Trial(examples, predicted.predictions, predicted.prompt_tokens, measured, edited)
+        return Trial(
+            examples, predicted.predictions, predicted.usage.prompt_tokens, measured, edited
+        )
 
     def requests(self, candidate: Candidate, examples: Sequence[AnyExample]) -> list[Request]:
         """What the parent would be asked. Later stages are those that follow right answers."""
@@ -122,7 +120,7 @@ class Tryout:
             return [Reply(log_probability=0.0)] * len(requests)
 
         toolkit = replace(self.client.toolkit(self._metrics), ask=note)
-        own = [request for one in examples for request in requests_for(task, one, toolkit)]
+        own = requests_for(task, examples, toolkit)
         return of_no_example + own
 
     def fits(self, candidate: Candidate, examples: Sequence[AnyExample]) -> bool:

@@ -1,11 +1,13 @@
 """A system's predictions before they are scored."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Any
 
+from harness.backends.requests import Reply
 from harness.data.example import Prediction
 from harness.records.catalogue import ModelEntry
-from harness.records.run import Call, Prompting
+from harness.records.run import Call, Prompting, Usage
 from harness.util.hashing import Json
 
 
@@ -22,8 +24,40 @@ class Predictions:
     libraries: Sequence[str] = ()
     counts: Mapping[str, int] = field(default_factory=dict)
     """To add to those of the predictions."""
-    prompt_tokens: int = 0
-    reply_tokens: int = 0
-    model_seconds: float = 0.0
+    replies: Mapping[Any, Reply] = field(default_factory=dict)
+    """The reply to each distinct request, so that one that several examples share counts once."""
+    own_seconds: float = 0.0
+    """The time of a system that makes no requests."""
     unranked: Sequence[str] = ()
     prompting: Prompting | None = None
+
+    @property
+    def usage(self) -> Usage:
+        """What the system took to make them."""
+        replies = self.replies.values()
+        return Usage(
+            requests=len(replies),
+            prompt_tokens=sum(reply.prompt_tokens for reply in replies),
+            reply_tokens=sum(reply.reply_tokens for reply in replies),
+            seconds=self.own_seconds + sum(reply.seconds for reply in replies),
+        )
+
+    def followed_by(self, later: "Predictions") -> "Predictions":
+        """These, and then what the same system made of more examples."""
+        ways = {self.prompting, later.prompting} - {None}
+        return replace(
+            later,
+            predictions=[*self.predictions, *later.predictions],
+            calls=[*self.calls, *later.calls],
+            replies={**self.replies, **later.replies},
+            own_seconds=self.own_seconds + later.own_seconds,
+            prompting="mixed" if len(ways) > 1 else next(iter(ways), None),
+        )
+
+    def reordered(self, positions: Sequence[int]) -> "Predictions":
+        """With the predictions that are now at `positions`, in that order."""
+        return replace(
+            self,
+            predictions=[self.predictions[at] for at in positions],
+            calls=self.calls and [self.calls[at] for at in positions],
+        )

@@ -6,8 +6,8 @@ from harness.tasks.info import TaskInfo
 from harness.tasks.rubric import DOES_NOT_APPLY, Question
 from harness.tasks.running_text import Pretrainable, ScoresDocuments
 from harness.tasks.searching import Handles, Searchable, handles_of
-from harness.tasks.system import System
-from harness.tasks.tagging import Labels, Tag, Taggable, Tagging, TagSteps, tagging_of
+from harness.tasks.system import BackendSystem, System
+from harness.tasks.tagging import Labels, Taggable, Tagging, TagSteps, tagging_of
 from harness.tasks.task import AnyTask, Task, Toolkit
 from harness.tasks.training import (
     FewShot,
@@ -22,6 +22,7 @@ from harness.tasks.training_data import examples_digest, hold_out, training_pair
 __all__ = [
     "DOES_NOT_APPLY",
     "AnyTask",
+    "BackendSystem",
     "Explanation",
     "FewShot",
     "FromFiles",
@@ -35,7 +36,6 @@ __all__ = [
     "ScoresDocuments",
     "Searchable",
     "System",
-    "Tag",
     "TagSteps",
     "Taggable",
     "Tagging",

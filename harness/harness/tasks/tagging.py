@@ -2,23 +2,12 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Generator, Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any, Generic, Protocol, TypeAlias, runtime_checkable
 
+from harness.backends.requests import Tag
 from harness.data.example import Example, Gold, Input, Output, Prediction
 from harness.tasks.task import AnyTask
 from harness.util.errors import UserError
-
-
-@dataclass(frozen=True)
-class Tag:
-    """Ask for each word's label, which is "" for none."""
-
-    stage: str
-    words: tuple[str, ...]
-    marked: frozenset[int] = frozenset()
-    """The words that the question is about, such as a cue whose roles are sought."""
-
 
 Labels: TypeAlias = Sequence[str]
 TagSteps: TypeAlias = Generator[Sequence[Tag], Sequence[Labels], Output]
@@ -32,7 +21,7 @@ class Tagging(ABC, Generic[Input, Gold, Output]):
 
     @abstractmethod
     def solve(self, input: Input, /) -> TagSteps[Prediction[Output]]:
-        """As `Task.solve`."""
+        """Yield lists of `Tag` requests, receive the labels of each, and return a prediction."""
 
     @abstractmethod
     def training_pairs(self, example: Example[Input, Gold]) -> Iterable[tuple[Tag, Labels]]:

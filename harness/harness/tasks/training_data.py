@@ -2,18 +2,20 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Sequence
+from itertools import chain
 from typing import NamedTuple
 
+from harness.backends.lockstep import Round, in_lockstep
 from harness.backends.requests import LogProbability, Reply, Request
 from harness.data.example import AnyExample
 from harness.tasks.task import AnyTask, Toolkit, dump_example
 from harness.util.hashing import digest, digest_all
-from harness.util.progress_bars import progress
 
 
 class TrainingPair(NamedTuple):
+    """A request with the answer that a model is trained to give."""
+
     request: Request
     answer: str
 
@@ -21,31 +23,54 @@ class TrainingPair(NamedTuple):
 def training_pairs(
     task: AnyTask, examples: Sequence[AnyExample], toolkit: Toolkit, counts: Counter[str]
 ) -> list[TrainingPair]:
-    """In `counts`, the prompts that were `truncated`, and the requests `without_gold`."""
-    found: list[TrainingPair] = []
-    with progress("training prompts", len(examples)) as advance:
-        for example in examples:
-            found += _pairs_of(task, example, toolkit, counts)
-            advance(1)
-    return found
+    """The prompts and right answers of some examples, for every stage that the gold can answer.
+
+    This adds to `counts` the prompts that were `truncated`, and the requests `without_gold`.
+    """
+    pairs: list[list[TrainingPair]] = [[] for _ in examples]
+
+    def answer(asked: Round) -> dict[int, list[Reply]]:
+        replies = {}
+        for index, requests in asked.items():
+            answers = ((r, task.right_answer(examples[index], r)) for r in requests)
+            known = [TrainingPair(request, text) for request, text in answers if text is not None]
+            pairs[index] += filter(_is_right, known)
+            if len(known) < len(requests):
+                counts["without_gold"] += len(requests) - len(known)
+            else:
+                replies[index] = list(map(_reply, known))
+        return replies
+
+    solvers = [task.solve(example.input, toolkit) for example in examples]
+    for prediction in in_lockstep(solvers, answer, "training").values():
+        counts["truncated"] += prediction.counts.get("truncated", 0)
+    return list(chain.from_iterable(pairs))
 
 
-def requests_for(task: AnyTask, example: AnyExample, toolkit: Toolkit) -> list[Request]:
-    """Those of a model that gives the right answers, and an empty one where the gold has none."""
-    solver = task.solve(example.input, toolkit)
-    asked: list[Request] = []
-    with suppress(StopIteration):
-        asked += (requests := next(solver))
-        while len(task.stages) > 1:
-            replies = [Reply(task.right_answer(example, request) or "") for request in requests]
-            asked += (requests := solver.send(replies))
-    return asked
+def requests_for(task: AnyTask, examples: Sequence[AnyExample], toolkit: Toolkit) -> list[Request]:
+    """What a model would be asked if it gave the right answers, or none where the gold has none."""
+    requests: list[list[Request]] = [[] for _ in examples]
+
+    def answer(asked: Round) -> dict[int, list[Reply]]:
+        for index, some in asked.items():
+            requests[index] += some
+        return {
+            index: [Reply(task.right_answer(examples[index], request) or "") for request in some]
+            for index, some in asked.items()
+            if len(task.stages) > 1
+        }
+
+    in_lockstep([task.solve(example.input, toolkit) for example in examples], answer, "trial")
+    return list(chain.from_iterable(requests))
 
 
 def hold_out(
     examples: Sequence[AnyExample], share: float, seed: int
 ) -> tuple[list[AnyExample], list[AnyExample]]:
-    """Those to train on, and whole groups that are about `share` of all. At most half go."""
+    """The examples to train on, and the held-out ones: whole groups, about `share` of all.
+
+    At most half of the examples are held out.
+    """
     sizes = Counter(example.group for example in examples)
     held: set[str] = set()
     count = 0
@@ -57,31 +82,12 @@ def hold_out(
 
 
 def examples_digest(task: AnyTask, examples: Sequence[AnyExample]) -> str:
+    """A digest that changes with any example's id, group, input or gold."""
     return digest_all(dump_example(task, example) for example in examples)
 
 
-def _pairs_of(
-    task: AnyTask, example: AnyExample, toolkit: Toolkit, counts: Counter[str]
-) -> Iterable[TrainingPair]:
-    solver = task.solve(example.input, toolkit)
-    try:
-        requests = next(solver)
-        while True:
-            answers = [task.right_answer(example, request) for request in requests]
-            taught = [
-                TrainingPair(r, a) for r, a in zip(requests, answers, strict=True) if a is not None
-            ]
-            yield from filter(_is_right, taught)
-            if len(taught) < len(requests):
-                counts["without_gold"] += len(requests) - len(taught)
-                return
-            requests = solver.send(list(map(_reply, taught)))
-    except StopIteration as finished:
-        counts["truncated"] += finished.value.counts.get("truncated", 0)
-
-
 def _is_right(pair: TrainingPair) -> bool:
-    """Of the labels whose likelihoods are asked for, only one is taught."""
+    """Of the labels whose likelihoods are asked for, only the right one is trained on."""
     request, answer = pair
     return not isinstance(request, LogProbability) or request.continuation.strip() == answer.strip()
 

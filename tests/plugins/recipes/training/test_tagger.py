@@ -48,6 +48,8 @@ def test_a_tagger_learns_cues_and_roles(one_pass, tiny_bertscore):
     assert run.metrics["cue_f1"].value > 0.8
     assert run.metrics["role_f1"].value > 0.4
     assert run.unranked == ("overlap",)
+    assert (run.cache.from_cache, run.prompt_tokens > run.cache.replies > run.examples) == (0, True)
+    assert {call.stage for one in harness.show(run) for call in one.requests} == {"cues", "roles"}
     words = "embeddings.word_embeddings.weight"
     trained = load_file("results/systems/new/tagger/model.safetensors")[f"encoder.{words}"]
     assert torch.equal(trained, load_file(encoder / "model.safetensors")[words])
@@ -55,6 +57,7 @@ def test_a_tagger_learns_cues_and_roles(one_pass, tiny_bertscore):
     shutil.move("results/systems/new", "results/systems/renamed")
     again = harness.run("germeval_full", "renamed", settings=ON_TRAIN)
     assert again.metrics == run.metrics
+    assert again.cache.from_cache == run.cache.replies
     roles = harness.run("germeval_roles", "renamed", settings=ON_TRAIN)
     assert (roles.unranked, roles.metrics["role_f1"].value > 0.4) == (("overlap",), True)
 

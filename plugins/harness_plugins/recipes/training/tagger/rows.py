@@ -2,7 +2,7 @@
 
 import math
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 from typing import Any
@@ -106,7 +106,7 @@ def inputs_of(pieces: Sequence[Piece]) -> Inputs:
     }
 
 
-def _place(word: int, marked: frozenset[int]) -> int:
+def _place(word: int, marked: Collection[int]) -> int:
     if not marked or word in marked:
         return MARKED if marked else UNPLACED
     distance = word - min(marked)
