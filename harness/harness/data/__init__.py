@@ -5,6 +5,7 @@ from harness.data.download import DataSet
 from harness.data.example import PROBABILITIES, AnyExample, Example, Prediction, unedited
 from harness.data.files import files_by_stem, read_json, read_json_lines, read_text, read_toml
 from harness.data.words import (
+    column_name,
     composed,
     folded,
     has_dotless_i,
@@ -21,6 +22,7 @@ __all__ = [
     "DataSet",
     "Example",
     "Prediction",
+    "column_name",
     "composed",
     "files_by_stem",
     "folded",

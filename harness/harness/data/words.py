@@ -99,6 +99,11 @@ def word_starts(text: str) -> Iterator[int]:
                 at += len(word)
 
 
+def column_name(written: str) -> str:
+    """The key of a table's column, so that its header matches in any letter case and spacing."""
+    return " ".join(lowered(written).split())
+
+
 def plain_number(text: str) -> str:
     """A key that is equal for `1`, and for a spreadsheet's `1.0`, `1,0` or `1.00`.
 

@@ -3,7 +3,7 @@
 from harness.util.cache_files import read_cached, write_cached
 from harness.util.distributed import is_main_process, process_count
 from harness.util.errors import UserError, first_problem, not_installed, some_of, unknown
-from harness.util.files import write_new, write_note
+from harness.util.files import write_atomically, write_new
 from harness.util.hashing import Json, digest
 from harness.util.paths import cache_folder, user_path
 from harness.util.progress_bars import Advance, progress
@@ -27,7 +27,7 @@ __all__ = [
     "some_of",
     "unknown",
     "user_path",
+    "write_atomically",
     "write_cached",
     "write_new",
-    "write_note",
 ]

@@ -6,22 +6,22 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from harness.util.errors import DiskError
-from harness.util.files import write_note
+from harness.util.files import write_atomically
 from harness.util.hashing import Json, digest
 from harness.util.paths import cache_folder
 
 
 def write_cached(path: Path, value: Json) -> None:
-    """Keep a value that can be computed again, under a checksum that `read_cached` tests."""
+    """Store a JSON value in the cache, with a checksum that `read_cached` verifies."""
     text = json.dumps(value)
     try:
-        write_note(path, f"{digest(path.name, text)}\n{text}")
+        write_atomically(path, f"{digest(path.name, text)}\n{text}")
     except OSError as error:
         raise unwritable_cache(error.strerror) from error
 
 
 def read_cached(path: Path) -> Json:
-    """None if the file is missing, or is not just as `write_cached` left it."""
+    """Read what `write_cached` stored. Returns None if the file is missing or damaged."""
     try:
         checksum, _, text = path.read_bytes().decode().partition("\n")
     except (OSError, UnicodeDecodeError):
@@ -31,7 +31,7 @@ def read_cached(path: Path) -> Json:
 
 @contextmanager
 def naming_the_cache() -> Iterator[None]:
-    """Says what to do when the system refuses any file of the cache folder."""
+    """Turn an `OSError` about a file in the cache folder into a `UserError` with advice."""
     try:
         yield
     except OSError as error:

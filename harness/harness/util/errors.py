@@ -22,7 +22,7 @@ class DiskError(UserError):
 
 @contextmanager
 def at(place: str) -> Iterator[None]:
-    """Says where a mistake within the block is."""
+    """Put `place`, such as a file's name, in front of any `UserError` or validation error."""
     try:
         yield
     except ValidationError as error:
@@ -45,7 +45,11 @@ def unknown(kind: str, name: str, known: Iterable[str]) -> UserError:
 
 
 def not_installed(who: str, module: str | None, requirement: str) -> UserError:
-    """The command names this interpreter, since a bare `pip` may belong to another."""
+    """The error for a missing optional package, with the pip command that installs it.
+
+    `who` is what needs `module`, and `requirement` is what to install. The command names this
+    interpreter, since a bare `pip` may belong to another one.
+    """
     command = shlex.join([sys.executable, "-m", "pip", "install", requirement])
     return UserError(f"{who} needs {module}, which is not installed. Run: {command}")
 
@@ -60,5 +64,6 @@ def first_problem(error: ValidationError) -> str:
 
 
 def some_of(names: Sequence[str], shown: int = 3) -> str:
+    """Join the first names with commas and count the rest, as in "a, b, c and 4 more"."""
     rest = f" and {len(names) - shown} more" if len(names) > shown else ""
     return ", ".join(names[:shown]) + rest

@@ -10,6 +10,7 @@ from harness.util.errors import UserError
 
 
 def write_new(path: Path, content: bytes) -> None:
+    """Create a file and its folders. Raises `UserError` if the file already exists."""
     path.parent.mkdir(parents=True, exist_ok=True)
     try:
         with path.open("xb") as file:
@@ -20,18 +21,21 @@ def write_new(path: Path, content: bytes) -> None:
 
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
-    """The file appears whole or not at all, however many are writing it."""
-    draft = path.with_name(f".draft-{uuid4().hex}")
+    """Open a temporary file that takes the place of `path` once the block has succeeded.
+
+    Readers see the old file or the new one whole, however many processes are writing it.
+    """
+    temporary = path.with_name(f".draft-{uuid4().hex}")
     try:
-        with draft.open("xb") as file:
+        with temporary.open("xb") as file:
             yield file
-        draft.replace(path)
+        temporary.replace(path)
     finally:
-        draft.unlink(missing_ok=True)
+        temporary.unlink(missing_ok=True)
 
 
-def write_note(path: Path, text: str) -> None:
-    """For a small file that another process may be reading or writing."""
+def write_atomically(path: Path, text: str) -> None:
+    """Create or replace a text file, so that no other process ever sees it half written."""
     path.parent.mkdir(parents=True, exist_ok=True)
     with replacing(path) as file:
         file.write(text.encode())

@@ -21,7 +21,7 @@ def to_json(value: Json) -> str:
 
 
 def digest(*values: Json) -> str:
-    """A fingerprint that is the same in every process, whatever the order of keys."""
+    """The SHA-256 of JSON values, in hex. The order of an object's keys does not change it."""
     return digest_all(values)
 
 

@@ -11,6 +11,10 @@ def results_folder() -> Path:
 
 
 def cache_folder() -> Path:
+    """The folder for replies, downloads and all else that can be made again.
+
+    It is `HARNESS_CACHE`, or else `vernacular-harness` in the system's cache folder.
+    """
     return _named_by("HARNESS_CACHE") or platformdirs.user_cache_path("vernacular-harness")
 
 
@@ -19,7 +23,10 @@ def data_folder() -> Path | None:
 
 
 def user_path(typed: str | os.PathLike[str]) -> Path:
-    """With `~` expanded. `Path.expanduser` would raise for `~name` where there is no such user."""
+    """A path that a user typed, with `~` expanded.
+
+    Unlike `Path.expanduser`, it does not raise for `~name` where there is no such user.
+    """
     return Path(os.path.expanduser(typed))  # noqa: PTH111
 
 

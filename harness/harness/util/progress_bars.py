@@ -16,12 +16,19 @@ _has_a_bar = ContextVar("has_a_bar", default=False)
 
 
 class Advance(Protocol):
-    def __call__(self, amount: int, /, note: str = "") -> None: ...
+    """The function that `progress` yields."""
+
+    def __call__(self, amount: int, /, note: str = "") -> None:
+        """Report that `amount` more is done. `note` is shown beside the bar, such as a loss."""
 
 
 @contextmanager
 def progress(label: str, total: int | None, done: int = 0) -> Iterator[Advance]:
-    """Yields a function to call with each amount of work that gets done."""
+    """Show progress on standard error, and yield a function to call as work gets done.
+
+    A terminal or notebook gets a bar, and a log gets a line now and then. `total` is None if it is
+    unknown, and `done` is where resumed work starts.
+    """
     console = Console(stderr=True)
     live = console.is_terminal or console.is_jupyter
     bar = Progress(

@@ -23,7 +23,7 @@ QUERY = re.compile(r"""((?:://|@)[^\s?#]{1,500}[?#])[^\s"']+""")
 
 
 def redacted(value: Any) -> Any:
-    """A text, list or table without its secrets, at any depth."""
+    """A copy of a text, list or dict in which keys and passwords are replaced by `[hidden]`."""
     if isinstance(value, dict):
         return {name: _hidden_member(name, member) for name, member in value.items()}
     if isinstance(value, list):

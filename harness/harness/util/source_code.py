@@ -10,7 +10,7 @@ from harness.util.hashing import digest_all
 
 
 def sources_digest(classes: Iterable[type]) -> str:
-    """Of the whole packages that define them, since a class calls on other modules of its own."""
+    """A digest of the packages that define the classes, since a class calls on other modules."""
     packages = sorted({cls.__module__.partition(".")[0] for cls in classes})
     return digest_all(part for package in packages for part in _parts(package))
 

@@ -14,7 +14,10 @@ _FORMULA = re.compile(r"""(^|[;\t\r\n])(?=[ "]*[=+\-@])""")
 
 
 def as_table(rows: Sequence[Mapping[str, Json]], suffix: str) -> bytes:
-    """In CSV and TSV, a value that is a table itself gets a column `NAME.KEY` for each key."""
+    """Rows as the bytes of a CSV, TSV or JSON Lines file, by its suffix.
+
+    In CSV and TSV, a dict gets a column `NAME.KEY` for each key.
+    """
     if suffix not in _DELIMITERS:
         return "".join(f"{to_json(row)}\n" for row in rows).encode()
     flat = list(map(_flat, rows))
@@ -24,7 +27,10 @@ def as_table(rows: Sequence[Mapping[str, Json]], suffix: str) -> bytes:
 
 
 def as_csv(rows: Iterable[Sequence[object]], delimiter: str = ",") -> bytes:
-    """A text that would be taken for a formula gets a `'` in front."""
+    """Rows as the bytes of a CSV file that Excel opens as UTF-8.
+
+    A text that a spreadsheet would take for a formula gets a `'` in front.
+    """
     text = io.StringIO()
     csv.writer(text, delimiter=delimiter).writerows(map(_no_formula, row) for row in rows)
     # Without the mark, Excel does not take the file for UTF-8.

@@ -14,7 +14,7 @@ from harness import Measure, Prediction, mean_of, ratio
 from harness.data import AnyExample
 from harness.metrics import Array, Similarity, SimilarityMetric
 from harness.util import Json, cache_folder, digest, progress, read_cached, write_cached
-from harness_plugins.backends.hf.spelling import READS_MOST_SCRIPTS
+from harness_plugins.backends.local.spelling import READS_MOST_SCRIPTS
 
 if TYPE_CHECKING:
     from harness_plugins.backends.hf.embeddings import Embedded, Embedder

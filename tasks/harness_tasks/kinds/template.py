@@ -3,13 +3,9 @@
 import re
 from collections.abc import Mapping
 
-from harness.data import lowered
+from harness.data import column_name
 
 _PART = re.compile(r"\{\{|\}\}|\{([^{}\n]+)\}")
-
-
-def column_name(written: str) -> str:
-    return " ".join(lowered(written).split())
 
 
 def columns_in(template: str) -> list[str]:

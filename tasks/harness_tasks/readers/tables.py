@@ -16,9 +16,8 @@ import pyarrow.parquet as pq
 from rapidfuzz import fuzz
 
 from harness import UserError, read_json_lines, unknown
-from harness.data import composed, read_text
+from harness.data import column_name, composed, read_text
 from harness.util import some_of
-from harness_tasks.kinds.template import column_name
 
 MAX_ROWS = 2_000_000
 MAX_BYTES = 500_000_000

@@ -6,11 +6,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from harness import Example, UserError, unknown
-from harness.data import normalized
+from harness.data import column_name, normalized
 from harness.util import some_of
 from harness_tasks.kinds.labels import labels_named
 from harness_tasks.kinds.shots import RowExample
-from harness_tasks.kinds.template import column_name
 from harness_tasks.readers.tables import Nested, Row, Value, read_table
 from harness_tasks.taskfile.spec import Spec
 

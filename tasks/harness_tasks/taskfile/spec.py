@@ -10,10 +10,9 @@ from pydantic import (
 )
 
 from harness import UserError, unknown
-from harness.data import read_toml
+from harness.data import column_name, read_toml
 from harness.util import first_problem, user_path
 from harness_tasks.kinds.options import OneOrMore, Prompting, Text
-from harness_tasks.kinds.template import column_name
 
 DEFAULT_METRICS = ("exact_match",)
 

@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import ClassVar
 
 from harness import UserError
+from harness.data import column_name
 from harness.registry import find_metric
 from harness.util import user_path
 from harness_tasks.kinds.options import Prompting
 from harness_tasks.kinds.shots import RowExample
 from harness_tasks.kinds.task import TemplateTask
-from harness_tasks.kinds.template import column_name
 from harness_tasks.taskfile.examples import Split, read_examples
 from harness_tasks.taskfile.spec import Spec, read_spec
 

@@ -2,6 +2,7 @@ import json
 
 import bert_score
 import pytest
+from cachetools import LRUCache
 
 import harness
 from harness import UserError
@@ -67,8 +68,7 @@ def test_each_text_is_embedded_once_and_scores_alike_in_any_company(small, monke
     together = small.similarity(texts, texts).f1
     scores(small, [("oui", texts)] * 50)
     assert len(embedded) == 3
-    monkeypatch.setattr(embeddings, "KEPT_BYTES", 0)
-    small.similarity(["oui"], ["oui"])
+    monkeypatch.setattr(small._embedder, "_cache", LRUCache(maxsize=0))
     assert small.similarity(texts[1:2], texts[2:]).f1.item() == pytest.approx(
         together[1, 2], abs=1e-5
     )

@@ -1,4 +1,4 @@
-"""The backend itself."""
+"""The `api:` backend, which generates and scores text on a server with OpenAI's protocol."""
 
 import sys
 import time
@@ -12,11 +12,11 @@ from harness.util import Json
 from harness_plugins.backends.api.client import Client
 from harness_plugins.backends.api.echo import PROBE, Echo, NoLikelihoodsError
 from harness_plugins.backends.api.endpoint import find_endpoint, model_and_url
-from harness_plugins.backends.api.faults import KeepsFailingError, RefusedError
+from harness_plugins.backends.api.errors import KeepsFailingError, RefusedError
+from harness_plugins.backends.api.generation import TextGenerator
 from harness_plugins.backends.api.options import ApiOptions
-from harness_plugins.backends.api.sending import Sender, text_of
+from harness_plugins.backends.api.sender import Sender, text_of
 from harness_plugins.backends.api.server import Server
-from harness_plugins.backends.api.writing import Writer
 
 # Raise it with any change here that can change a reply, so that cached ones are not used.
 BEHAVIOUR = 2
@@ -27,6 +27,8 @@ R = TypeVar("R", bound=Request)
 
 
 class ApiBackend(Backend):
+    """A model behind an OpenAI-compatible server, named as `MODEL@BASE_URL`."""
+
     cache_name = "harness_plugins.api.backend:ApiBackend"
     Options = ApiOptions
     options: ApiOptions
@@ -37,7 +39,7 @@ class ApiBackend(Backend):
         self._client = client = Client(find_endpoint(target, options.key_variable), options)
         self._server = Server(client, options.revision)
         self._sender = Sender(client, self._server.software, options)
-        self._writer = Writer(self._sender, options)
+        self._generator = TextGenerator(self._sender, options)
         self._echo = Echo(client, options)
 
     @classmethod
@@ -56,7 +58,7 @@ class ApiBackend(Backend):
         }
 
     def generate(self, requests: Sequence[Generate]) -> Iterator[Mapping[Generate, Reply]]:
-        return self._answer(self._writer.write, requests)
+        return self._answer(self._generator.generate, requests)
 
     def log_probabilities(
         self, requests: Sequence[LogProbability]
@@ -66,7 +68,7 @@ class ApiBackend(Backend):
     def has_likelihoods(self) -> bool:
         if self.options.likelihoods is not None:
             return self.options.likelihoods
-        return self._server.remembered("likelihoods", lambda: self._client.once(self._echoes))
+        return self._server.cached("likelihoods", lambda: self._client.once(self._echoes))
 
     def uses_chat(self, request: Request) -> bool:
         return isinstance(request, Generate) and self._sender.is_chat(request)
@@ -88,6 +90,7 @@ class ApiBackend(Backend):
         return "\n".join(f"{turn['role']}: {turn['content']}" for turn in request.messages())
 
     async def _echoes(self) -> bool:
+        """Whether the server returns the log-probabilities of a prompt that it echoes."""
         try:
             await self._echo.probe()
         except (NoLikelihoodsError, KeepsFailingError) as error:
@@ -100,7 +103,7 @@ class ApiBackend(Backend):
     def _answer(
         self, work: Callable[[R], Awaitable[Reply]], requests: Sequence[R]
     ) -> Iterator[dict[R, Reply]]:
-        """The longest go first, so that a context that is too small shows at once."""
+        """Run `work` on all requests, the longest first, so that a small context shows at once."""
         if (spare := min(map(self.spare_tokens, requests))) < 0:
             raise UserError(
                 f"A prompt and its answer take about {(self.options.context or 0) - spare} tokens, "
@@ -109,7 +112,7 @@ class ApiBackend(Backend):
         self._server.check_unchanged()
         ordered = sorted(requests, key=lambda request: -len(request.plain_text()))
         last = time.perf_counter()
-        for replies in self._client.each(partial(_blaming, work), ordered):
+        for replies in self._client.each(partial(_naming_the_request, work), ordered):
             # Requests overlap, so each gets the time since the reply before it.
             seconds, last = time.perf_counter() - last, time.perf_counter()
             yield {
@@ -117,8 +120,8 @@ class ApiBackend(Backend):
             }
 
 
-async def _blaming(work: Callable[[R], Awaitable[Reply]], request: R) -> Reply:
-    """So that the example is named whose prompt a server refuses."""
+async def _naming_the_request(work: Callable[[R], Awaitable[Reply]], request: R) -> Reply:
+    """Attach the request to a refusal of its prompt, so that the error names the example."""
     try:
         return await work(request)
     except RefusedError as refusal:

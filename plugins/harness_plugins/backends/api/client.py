@@ -1,4 +1,4 @@
-"""Requests that are paced, tried again where that can help, and sent side by side."""
+"""The HTTP client, with concurrent requests, rate limits and retries."""
 
 import json
 import logging
@@ -17,19 +17,19 @@ from harness import UserError
 from harness.util import Json
 from harness.util.network import advice_on, open_client
 from harness_plugins.backends.api.endpoint import Endpoint
-from harness_plugins.backends.api.faults import (
+from harness_plugins.backends.api.errors import (
     KeepsFailingError,
     RefusedError,
     TransientError,
     content_of,
 )
+from harness_plugins.backends.api.limits import AdaptiveTimeout, RateLimiter
 from harness_plugins.backends.api.options import ApiOptions
-from harness_plugins.backends.api.pacing import AdaptiveTimeout, RateLimiter
 
 MOST_FAILURES = 12
 FIRST_WAIT = 0.25
 LONGEST_WAIT = 8
-WORTH_MENTIONING = 15
+SECONDS_WORTH_A_WARNING = 15
 SECONDS_TO_CONNECT = 15
 SECONDS_FOR_STRAGGLERS = 30
 NOT_ALLOWED = (401, 403)
@@ -41,7 +41,10 @@ log = logging.getLogger("harness")
 
 
 class Client:
-    """It is open for one call of `each` at a time."""
+    """Sends requests to one endpoint.
+
+    Its connections are open only during `each` or `once`, and so `ask` must be called in those.
+    """
 
     def __init__(self, endpoint: Endpoint, options: ApiOptions) -> None:
         self.endpoint = endpoint
@@ -51,7 +54,10 @@ class Client:
     def each(
         self, work: Callable[[Item], Awaitable[T]], items: Sequence[Item]
     ) -> Iterator[dict[Item, T]]:
-        """Results as they come. After a failure, those that are on their way are still given."""
+        """Run `work` on the items concurrently, and yield results as they arrive.
+
+        After a failure, the requests that are under way still yield theirs before it is raised.
+        """
         waiting = iter(items)
         running: dict[Future[T], Item] = {}
 
@@ -75,6 +81,7 @@ class Client:
                     raise failure
 
     def once(self, work: Callable[[], Awaitable[T]]) -> T:
+        """Run one coroutine with the client open, and return its result."""
         [found] = self.each(lambda _: work(), [None])
         return found[None]
 
@@ -86,9 +93,10 @@ class Client:
         most_failures: int = MOST_FAILURES,
         extra_seconds: float = 0,
     ) -> T:
-        """A POST, or a GET if there is no body. `read` can raise `TransientError` too.
+        """POST the body, or GET without one, and retry while the failure is transient.
 
-        A reply that will be far longer than the others gets `extra_seconds` beyond the defaults.
+        `read` parses the response, and can ask for a retry by raising `TransientError`. A reply
+        that will be far longer than the others gets `extra_seconds` beyond the default timeouts.
         """
         await self._wait(0)
         deadline = anyio.current_time() + self._options.deadline
@@ -102,26 +110,26 @@ class Client:
                     return read(await self._send(path, body))
             except TimeoutError:
                 stalls += 1
-                fault = TransientError("no reply in time")
+                failure = TransientError("no reply in time")
             except TransientError as error:
-                fault = error
-            failures += not fault.is_limit
+                failure = error
+            failures += not failure.is_rate_limit
             backoff = min(LONGEST_WAIT, FIRST_WAIT * 2 ** min(tries - 1, 10))
-            pause = max(fault.wait or 0, backoff * random.uniform(0.5, 1))
+            pause = max(failure.wait or 0, backoff * random.uniform(0.5, 1))
             if failures >= most_failures or anyio.current_time() + pause > deadline:
-                asked = f" It asks to wait {fault.wait:.0f} s." if fault.wait else ""
+                asked = f" It asks to wait {failure.wait:.0f} s." if failure.wait else ""
                 raise KeepsFailingError(
-                    f"{self.endpoint.url} keeps failing, last with {fault}.{asked} "
+                    f"{self.endpoint.url} keeps failing, last with {failure}.{asked} "
                     "The same command goes on from here."
                 )
-            if pause >= WORTH_MENTIONING:
-                log.warning("Waiting %.0f s after %s.", pause, fault)
-            if fault.is_limit:
+            if pause >= SECONDS_WORTH_A_WARNING:
+                log.warning("Waiting %.0f s after %s.", pause, failure)
+            if failure.is_rate_limit:
                 self._rate_limiter.pause(pause)
             await self._wait(pause)
 
-    async def look(self, path: str, body: Json = None) -> dict[str, Json]:
-        """At what only some servers tell about themselves."""
+    async def get_info(self, path: str, body: Json = None) -> dict[str, Json]:
+        """Read a page that only some servers have, such as `/props`. The others give `{}`."""
         try:
             return await self.ask(path, body, dict)
         except RefusedError as refusal:
@@ -130,12 +138,12 @@ class Client:
             return {}
 
     async def _wait(self, seconds: float) -> None:
-        """That long, and then for a turn. Once a request has failed, no other is sent."""
+        """Sleep, and then wait for the rate limiter. Raises once another request has failed."""
         with anyio.CancelScope() as scope:
             self._waiting.add(scope)
             if not self._is_stopping:
                 await anyio.sleep(seconds)
-                await self._rate_limiter.turn()
+                await self._rate_limiter.acquire()
         self._waiting.remove(scope)
         if self._is_stopping:
             raise UserError("Another request has failed.")

@@ -1,4 +1,4 @@
-"""A server's answer, in the shapes that servers give it."""
+"""Parsing a chat or text completion, in the shapes that different servers give it."""
 
 import re
 
@@ -6,7 +6,7 @@ from pydantic import BaseModel, Field, ValidationError
 
 from harness.backends import REASONING_END, REASONING_START
 from harness.util import Json, first_problem
-from harness_plugins.backends.api.faults import TransientError
+from harness_plugins.backends.api.errors import TransientError
 
 BROKEN_OFF = ("abort", "error")
 RAN_OUT = ("length", "model_length", "max_tokens")
@@ -58,13 +58,15 @@ class _Usage(_Details):
 
 
 class Completion(BaseModel):
+    """The body of a successful response."""
+
     choices: list[_Choice] = Field(min_length=1)
     usage: _Usage | None = None
     system_fingerprint: Json = None
 
     @classmethod
     def read(cls, content: dict[str, Json]) -> "Completion":
-        """Only a text or a null is an answer. Anything else would be scored as an empty one."""
+        """Parse a response. One with neither a text nor a null is retried, and never scored."""
         match content:
             case {"promptFeedback": {"blockReason": str()}}:  # Gemini's, which has no choices.
                 content = content | {"choices": [{"finish_reason": "content_filter"}]}
@@ -84,7 +86,7 @@ class Completion(BaseModel):
 
     @property
     def raw(self) -> str:
-        """With any reasoning in front, as a local model writes it."""
+        """The generated text, with any reasoning in front, as a local model would write it."""
         answer = self.choices[0].text or _text(self._message.parts("text", "output_text"))
         if reasoning := self._reasoning:
             return f"{REASONING_START}{reasoning}{REASONING_END}{answer}"
@@ -92,6 +94,7 @@ class Completion(BaseModel):
 
     @property
     def ran_out(self) -> bool:
+        """Whether generation stopped at the limit on tokens."""
         return self._finish_reason in RAN_OUT
 
     @property

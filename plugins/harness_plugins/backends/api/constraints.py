@@ -1,4 +1,4 @@
-"""The ways in which servers hold a model to a few answers."""
+"""Constrained decoding: the parameters with which servers restrict an answer to given choices."""
 
 import json
 import re
@@ -23,7 +23,10 @@ WRAPPED = re.compile(rf'{OPENING}(?:\{{\s*"{FIELD}"\s*:\s*)?("(?:[^"\\]|\\.)*")[
 def constraints_for(
     choices: Sequence[str], software: str | None, *, chat: bool
 ) -> list[Constraint]:
-    """The best first. A bare answer is what the prompt's examples show, so JSON comes last."""
+    """The constraints that this server may support, the best first.
+
+    JSON comes last, since the few-shot examples show a bare answer.
+    """
     one_of: Json = {"type": "string", "enum": list(choices)}
     found: list[Constraint] = []
     if software == "llama.cpp":
@@ -53,12 +56,12 @@ def name_of(constraint: Constraint) -> str:
 
 
 def tokens_for(choices: Sequence[str]) -> int:
-    """Enough even if each letter is escaped, and each character is a token."""
+    """A token budget for any choice, even with every letter escaped and a token for each sign."""
     return max(len(json.dumps(choice)) for choice in choices) + WRAPPING_TOKENS
 
 
 def choice_in(answer: str, choices: Sequence[str], constraint: Constraint) -> str | None:
-    """None unless the answer has the form that the constraint gives."""
+    """The choice that an answer gives, or None if it lacks the form of the constraint."""
     found = answer.strip() if name_of(constraint) in BARE else None
     if found is None and (wrapped := WRAPPED.fullmatch(answer)):
         with suppress(ValueError):

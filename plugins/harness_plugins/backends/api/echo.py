@@ -5,18 +5,19 @@ import re
 from typing import NamedTuple
 
 import numpy as np
+from cachetools import FIFOCache
 from pydantic import BaseModel, ValidationError
 
 from harness import LogProbability, Reply, UserError
 from harness.backends import FILTERED
 from harness_plugins.backends.api.client import MOST_FAILURES, Client
 from harness_plugins.backends.api.completions import Completion
-from harness_plugins.backends.api.faults import TOO_LONG, FilteredError, RefusedError
+from harness_plugins.backends.api.errors import TOO_LONG, FilteredError, RefusedError
 from harness_plugins.backends.api.options import ApiOptions
-from harness_plugins.backends.api.sending import text_of
+from harness_plugins.backends.api.sender import text_of
 
 NOT_OFFERED = (400, 404, 405, 422, 501)
-CONTEXTS_TO_REMEMBER = 256
+CACHED_CONTEXTS = 256
 PROBE = "Der Zug kommt heute später an"
 # Some servers answer `echo` with a 500, so the probe gives up sooner.
 PROBE_FAILURES = 8
@@ -26,6 +27,8 @@ ENDING = re.compile(r"\n+|</s>|<eos>|<end_of_turn>|<\|\w*(end|eot|eos)\w*\|>")
 
 
 class NoLikelihoodsError(UserError):
+    """The server cannot return the log-probabilities of a given text."""
+
     def __init__(self, url: str, why: str, *, is_refusal: bool = False) -> None:
         self.is_refusal = is_refusal
         super().__init__(
@@ -47,7 +50,7 @@ class _Token(NamedTuple):
 
 
 class Echo:
-    """The context is echoed alone too, and what the whole has beyond it is the continuation.
+    """Scores a continuation by echoing the context with it and without it, and comparing tokens.
 
     Servers also give each token's offset, but miscount start tokens and split characters there.
     """
@@ -55,7 +58,7 @@ class Echo:
     def __init__(self, client: Client, options: ApiOptions) -> None:
         self._client = client
         self._options = options
-        self._contexts: dict[str, list[_Token]] = {}
+        self._contexts: FIFOCache[str, list[_Token]] = FIFOCache(CACHED_CONTEXTS)
 
     async def probe(self) -> None:
         await self._tokens(PROBE, PROBE_FAILURES)
@@ -95,16 +98,14 @@ class Echo:
         )
 
     async def _context(self, text: str) -> tuple[list[_Token], int]:
-        """Its tokens, and how many were spent on them: labels share one context."""
+        """The context's tokens, and how many were paid for now. An example's labels share one."""
         if text in self._contexts:
             return self._contexts[text], 0
         tokens = self._contexts[text] = await self._tokens(text)
-        if len(self._contexts) > CONTEXTS_TO_REMEMBER:
-            del self._contexts[next(iter(self._contexts))]
         return tokens, len(tokens)
 
     def _start(self, whole: list[_Token], request: LogProbability) -> list[_Token]:
-        """The start token, if the first token is not the text's own."""
+        """The first token as a list, if it is a start token and not part of the text."""
         first = whole[0].text.strip()
         is_own = request.continuation.lstrip().startswith(first) or "\ufffd" in first
         return [] if is_own and not self._options.start_token else whole[:1]
@@ -135,9 +136,9 @@ class Echo:
         except FilteredError:
             raise
         except RefusedError as refusal:
-            if refusal.status not in NOT_OFFERED or TOO_LONG.search(refusal.said):
+            if refusal.status not in NOT_OFFERED or TOO_LONG.search(refusal.detail):
                 raise
-            why = refusal.said or f"status {refusal.status}"
+            why = refusal.detail or f"status {refusal.status}"
             raise NoLikelihoodsError(
                 endpoint.url, f"it refuses `echo` ({why})", is_refusal=True
             ) from None

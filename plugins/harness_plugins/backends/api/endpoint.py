@@ -20,6 +20,8 @@ _host_of_key: dict[str, str] = {}
 
 @dataclass(frozen=True)
 class Endpoint:
+    """A model's name and base URL, with the key and the variable that it came from."""
+
     model: str
     url: str
     key_variable: str
@@ -38,6 +40,7 @@ class Endpoint:
 
 
 def find_endpoint(target: str, key_variable: str | None) -> Endpoint:
+    """Parse `MODEL@BASE_URL` and read its key. A key is never sent to two hosts."""
     model, url = model_and_url(target)
     variable = key_variable or (OPENAI_KEY if _is_openai(url) else OTHER_KEY)
     # No message repeats `key_variable`, since a key may have been given in its place.
@@ -57,7 +60,7 @@ def find_endpoint(target: str, key_variable: str | None) -> Endpoint:
 
 
 def model_and_url(target: str) -> tuple[str, str]:
-    """No message repeats the target, which may hold a password."""
+    """Split `MODEL@BASE_URL`. No error repeats the target, which may hold a password."""
     # A model's name can have an @ of its own.
     parts = re.fullmatch(r"(.+?)@(https?://.*)", target, re.IGNORECASE)
     if not parts and not re.search("@|://", target):

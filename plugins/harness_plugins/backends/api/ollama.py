@@ -9,7 +9,7 @@ NOT_OPTIONS = ("model", "prompt", "format", "keep_alive")
 
 
 def native(body: dict[str, Json], *, raw: bool = True) -> dict[str, Json]:
-    """From a body for `/v1/completions`."""
+    """Convert a body for `/v1/completions` into one for `/api/generate`."""
     options = {
         "num_predict" if name == "max_tokens" else name: value
         for name, value in body.items()
@@ -20,6 +20,7 @@ def native(body: dict[str, Json], *, raw: bool = True) -> dict[str, Json]:
 
 
 def read(content: dict[str, Json]) -> Completion:
+    """Convert a response of `/api/generate` into a completion."""
     choice = {"finish_reason": content.get("done_reason")}
     if "response" in content:
         choice["message"] = {"content": content["response"], "reasoning": content.get("thinking")}

@@ -1,4 +1,4 @@
-"""Whether a model reasons, and how many tokens that takes. Only its replies tell."""
+"""Learning from a model's replies whether it reasons, and how many tokens that takes."""
 
 from dataclasses import replace
 
@@ -6,7 +6,7 @@ import anyio
 
 from harness import Generate
 from harness.backends import REASONING_START, after_reasoning
-from harness_plugins.backends.api.sending import Draft, Sender
+from harness_plugins.backends.api.sender import Response, Sender
 
 FIRST_TOKENS = 2048
 GROWTH = 4
@@ -16,47 +16,50 @@ EASY_QUESTION = Generate("2 + 3 = ?")
 
 
 class Reasoning:
-    """A chat template may write the mark that starts reasoning.
+    """What is known so far about a model's reasoning.
 
-    If the server then leaves the reasoning in the text, it looks like an answer until it ends.
+    Reasoning is "unmarked" if the chat template writes its opening tag, and the server leaves the
+    rest in the text. It then looks like an answer until the closing tag.
     """
 
     def __init__(self, sender: Sender, tokens: int | None, *, may_be_unmarked: bool) -> None:
         self.tokens = tokens or 0
-        """On top of the answer's. There are none until the model is seen to reason."""
+        """The budget for reasoning, on top of the answer's. It is 0 until reasoning is seen."""
         self.may_be_unmarked = may_be_unmarked
         self.is_unmarked = False
         self._sender = sender
         self._is_fixed = tokens is not None
         self._checking = anyio.Lock()
 
-    async def read(self, request: Generate, draft: Draft, *, is_free: bool) -> Draft:
-        """Learns from a draft, and marks it if it is all reasoning.
+    async def read(self, request: Generate, response: Response, *, is_free: bool) -> Response:
+        """Learn from a response, and add the opening tag if it is all unmarked reasoning.
 
-        One that `is_free` was written without stop strings and without a constraint.
+        `is_free` says that it was generated with neither stop strings nor a constraint.
         """
-        if is_free or draft.has_reasoned:
-            self._learn(draft)
-        if not draft.ran_out or draft.has_reasoned:
-            return draft
+        if is_free or response.has_reasoned:
+            self._learn(response)
+        if not response.ran_out or response.has_reasoned:
+            return response
         async with self._checking:
             # On the real prompt, a model may reason for too long or go round in circles.
             for question in (request, EASY_QUESTION):
                 if self.may_be_unmarked:
                     self._learn(await self._sender.send(question, self.tokens or FIRST_TOKENS))
             self.may_be_unmarked = False
-        return replace(draft, raw=REASONING_START + draft.raw) if self.is_unmarked else draft
+        return (
+            replace(response, raw=REASONING_START + response.raw) if self.is_unmarked else response
+        )
 
-    def makes_room(self, tokens: int) -> bool:
-        """Whether there is more for a request that `tokens` were too few for."""
+    def grow_budget(self, tokens: int) -> bool:
+        """Raise the budget after `tokens` were too few, and return whether it is now larger."""
         if not self._is_fixed:
             self.tokens = max(self.tokens, min(GROWTH * tokens, MOST_TOKENS))
         return self.tokens > tokens
 
-    def _learn(self, draft: Draft) -> None:
-        if draft.has_reasoned:
+    def _learn(self, response: Response) -> None:
+        if response.has_reasoned:
             self.tokens = self.tokens or FIRST_TOKENS
-            starts = (after_reasoning(draft.raw[:end]) is None for end in range(LONGEST_MARK))
-            self.is_unmarked |= after_reasoning(draft.raw) != draft.raw and not any(starts)
-        if draft.has_reasoned or (draft.raw.strip() and not draft.ran_out):
+            starts = (after_reasoning(response.raw[:end]) is None for end in range(LONGEST_MARK))
+            self.is_unmarked |= after_reasoning(response.raw) != response.raw and not any(starts)
+        if response.has_reasoned or (response.raw.strip() and not response.ran_out):
             self.may_be_unmarked = False

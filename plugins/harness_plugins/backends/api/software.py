@@ -12,9 +12,9 @@ from harness_plugins.backends.api import ollama
 from harness_plugins.backends.api.client import Client
 
 # How the template begins that llama-server puts in where a file has none, less its white space.
-STAND_IN = "{%-formessageinmessages-%}{{-'<|im_start|>'+message.role+''+message.content+"
+CHATML_FALLBACK = "{%-formessageinmessages-%}{{-'<|im_start|>'+message.role+''+message.content+"
 END_OF_CHATML_TURN = "<|im_end|>"
-OLLAMA_STAND_IN = "{{ .Prompt }}"
+OLLAMA_FALLBACK = "{{ .Prompt }}"
 MENTIONS_REASONING = re.compile("think|thought|reason|channel", re.IGNORECASE)
 
 
@@ -30,9 +30,10 @@ OPENAI = Software(name="openai", may_open_reasoning=False)
 
 
 def llama_server(props: dict[str, Json]) -> Software:
+    """Describe a llama-server from its page `/props`."""
     if not isinstance(template := props.get("chat_template"), str):
         return Software(name="llama.cpp")
-    has_none = not template or "".join(template.split()).startswith(STAND_IN)
+    has_none = not template or "".join(template.split()).startswith(CHATML_FALLBACK)
     return Software(
         name="llama.cpp",
         # Older chat models lack a template, and show by their last token that ChatML is right.
@@ -42,22 +43,26 @@ def llama_server(props: dict[str, Json]) -> Software:
 
 
 async def other_server(client: Client, models: Json) -> Software:
-    """`models` is what it lists."""
+    """Recognise vLLM or Ollama by `models`, the list that its page `/models` gave."""
     match models:
         case [{"owned_by": "vllm"}, *_]:
             return Software(name="vllm")
         # Ollama's names end in a tag, and the owner is its library or one of its users.
         case [{"id": str(name)} as first, *_] if ":" in name or first.get("owned_by") == "library":
-            if "version" in await client.look("../api/version"):
+            if "version" in await client.get_info("../api/version"):
                 return Software(name="ollama", is_base=await _is_base_in_ollama(client))
     return Software()
 
 
 async def _is_base_in_ollama(client: Client) -> bool:
-    """It shows the same stand-in for a template that is built into it, so tokens are counted."""
+    """Whether the model has no chat template.
+
+    Ollama also shows its fallback for a built-in template, so a prompt's tokens are counted with
+    and without the template.
+    """
     body: dict[str, Json] = {"model": client.endpoint.model}
     with suppress(UserError):
-        if (await client.look("../api/show", body)).get("template") == OLLAMA_STAND_IN:
+        if (await client.get_info("../api/show", body)).get("template") == OLLAMA_FALLBACK:
             body |= {"prompt": "1", "max_tokens": 1}
             plain, chat = [
                 await client.ask(ollama.PATH, ollama.native(body, raw=raw), ollama.read)

@@ -1,4 +1,4 @@
-"""The backend itself. It reads the file's vocabulary at once, and its weights on first use."""
+"""The `gguf:` backend, which runs a GGUF file through llama.cpp."""
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
@@ -12,14 +12,14 @@ from pydantic import NonNegativeInt, PositiveInt
 
 from harness import Backend, Footprint, Generate, LogProbability, Reply, Request, UserError
 from harness.util import Json, digest, user_path
-from harness_plugins.backends.gguf import answering, source
+from harness_plugins.backends.gguf import inference, source
 from harness_plugins.backends.gguf.context import Context
 from harness_plugins.backends.gguf.model import Model
 from harness_plugins.backends.gguf.vocabulary import GgufVocabulary
 from harness_plugins.backends.local.files import file_digest
 from harness_plugins.backends.local.options import LocalOptions
 from harness_plugins.backends.local.tokens import Tokens
-from harness_plugins.backends.local.window import Window, context_size
+from harness_plugins.backends.local.window import ContextWindow, context_size
 
 # Raise it with any change here that can change a reply, so that cached ones are not used.
 BEHAVIOUR = 2
@@ -33,6 +33,8 @@ class GgufOptions(LocalOptions):
 
 
 class GgufBackend(Backend):
+    """Reads the file's vocabulary when it is opened, and its weights when they are first needed."""
+
     cache_name = "harness_plugins.gguf.backend:GgufBackend"
     Options = GgufOptions
     options: GgufOptions
@@ -52,7 +54,7 @@ class GgufBackend(Backend):
         limit = int(header.metadata("{}.context_length") or 0)
         size = context_size(header.name, options.context, limit)
         budget = options.reasoning_budget(may_reason=self._tokens.may_reason)
-        self._window = Window(header.name, size, self._tokens, budget)
+        self._window = ContextWindow(header.name, size, self._tokens, budget)
         self._model: Model | None = None
 
     @classmethod
@@ -79,9 +81,9 @@ class GgufBackend(Backend):
         }
 
     def generate(self, requests: Sequence[Generate]) -> Iterator[Mapping[Generate, Reply]]:
-        drafts = self._window.drafts(requests)
-        with closing(self._context(answering.size_for_writing(drafts))) as context:
-            yield from answering.write(context, drafts)
+        generations = self._window.generations(requests)
+        with closing(self._context(inference.size_to_generate(generations))) as context:
+            yield from inference.generate(context, generations)
 
     def log_probabilities(
         self, requests: Sequence[LogProbability]
@@ -89,7 +91,7 @@ class GgufBackend(Backend):
         scorings = self._window.scorings(requests)
         longest = max(sum(map(len, piece)) for scoring in scorings for piece in scoring.pieces)
         with closing(self._context(longest)) as context:
-            yield from answering.score(context, scorings)
+            yield from inference.score(context, scorings)
 
     def uses_chat(self, request: Request) -> bool:
         return self._tokens.uses_chat(request)
@@ -108,7 +110,7 @@ class GgufBackend(Backend):
         self._model = None
 
     def _context(self, size: int) -> Context:
-        """Only as large as the requests need, since a model's full one can take many gigabytes."""
+        """A context only as large as the requests need. A full one can take many gigabytes."""
         if self._model is None:
             self._model = Model(self._files[0], gpu_layers=self._gpu_layers)
             if self._current_fingerprint() != self._fingerprint:

@@ -1,4 +1,4 @@
-"""A llama.cpp context: the keys and values of several sequences, which share their starts."""
+"""A llama.cpp context: the KV cache of several sequences, which share their prefixes."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
@@ -21,10 +21,12 @@ Logits = NDArray[np.float32]
 
 
 class ContextFullError(Exception):
-    pass
+    """The KV cache has no room for another token."""
 
 
 class Step(NamedTuple):
+    """One token of a batch. A row is one sequence."""
+
     row: int
     position: int
     token: int
@@ -52,7 +54,7 @@ class Context:
         self._read: list[int] = []
 
     def read(self, ids: Sequence[int], logits_from: int) -> Iterator[Logits]:
-        """The logits from that position on. A start that was just read is not read again."""
+        """Prefill `ids`, reusing the last prompt's prefix, and yield logits from that position."""
         kept = min(common_length(self._read, ids), logits_from)
         # A recurrent model cannot go back to an earlier position.
         if not llama_cpp.llama_memory_seq_rm(self._memory, READER, kept, -1):
@@ -65,14 +67,14 @@ class Context:
         self._read = list(ids)
 
     def start_row(self, row: int) -> None:
-        """From what was read last. The keys and values are shared, and not copied."""
+        """Start a sequence from the prompt that was read last, sharing its KV cache."""
         llama_cpp.llama_memory_seq_cp(self._memory, READER, row, -1, -1)
 
     def end_row(self, row: int) -> None:
         llama_cpp.llama_memory_seq_rm(self._memory, row, -1, -1)
 
     def step(self, steps: Sequence[Step]) -> Iterator[Logits]:
-        """Each array is llama.cpp's own memory, and holds until the next step."""
+        """Run one batch, and yield the wanted logits. Each is valid only until the next step."""
         batch = self._batch
         batch.n_tokens = len(steps)
         for at, step in enumerate(steps):

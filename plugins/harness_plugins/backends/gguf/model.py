@@ -42,7 +42,7 @@ class Model:
         self.vocabulary_size: int = llama_cpp.llama_vocab_n_tokens(self.vocabulary)
 
     def metadata(self, key: str) -> str:
-        """A short value, or "" if the file has none. `{}` in the key is the architecture."""
+        """A short metadata value, or "" if it is absent. `{}` in the key is the architecture."""
         if "{}" in key:
             key = key.format(self.metadata("general.architecture"))
         value: Any = ctypes.create_string_buffer(MOST_METADATA_BYTES)
@@ -50,7 +50,7 @@ class Model:
         return str(value.value.decode(errors="replace"))
 
     def number_format(self) -> str:
-        """Such as F32 or Q4_K_M."""
+        """The name of the file's type of weights, such as F32 or Q4_K_M."""
         file_type = self.metadata("general.file_type")
         names = (
             name.removeprefix("LLAMA_FTYPE_").partition("_")[2]
@@ -60,6 +60,7 @@ class Model:
         return next(names, "") or "unstated"
 
     def failure(self, what: str) -> UserError:
+        """An error that quotes the first one that llama.cpp logged."""
         cause = _errors[0].rstrip(".")[:300] if _errors else "llama.cpp gives no reason"
         _errors.clear()
         return UserError(f"{self.name} {what}: {cause}.")

@@ -8,7 +8,7 @@ import llama_cpp
 
 from harness import UserError, unknown
 from harness.util import some_of, user_path
-from harness_plugins.backends.local.files import asking_the_hub, check_free_disk
+from harness_plugins.backends.local.files import check_free_disk, hub_errors
 from harness_plugins.backends.local.memory import GB, main_memory
 
 MAGIC = b"GGUF"
@@ -49,7 +49,7 @@ def _parts(name: str) -> list[str]:
 
 def _fetch(repository: str, file: str, revision: str | None) -> list[Path]:
     names = _parts(file)
-    with asking_the_hub(repository, revision):
+    with hub_errors(repository, revision):
         if not file or not hub.try_to_load_from_cache(repository, file, revision=revision):
             _check_before_download(repository, names, revision)
         return [Path(hub.hf_hub_download(repository, name, revision=revision)) for name in names]
@@ -71,7 +71,7 @@ def _check_before_download(repository: str, names: list[str], revision: str | No
 
 
 def check_memory(name: str, needed: int) -> None:
-    """How much a GPU would take over is not known, so only a build without one is refused."""
+    """Refuse a model that is larger than main memory, unless a GPU may take part of it."""
     if needed > main_memory() and not llama_cpp.llama_supports_gpu_offload():
         raise UserError(
             f"{name} needs {needed / GB:.1f} GB, and this machine has {main_memory() / GB:.1f} GB. "

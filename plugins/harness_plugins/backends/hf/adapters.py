@@ -15,6 +15,7 @@ WEIGHTS = ("adapter_model.safetensors", "adapter_model.bin")
 
 
 def base_and_adapter(target: str, revision: str | None) -> tuple[Checkpoint, Checkpoint | None]:
+    """Locate a model. If the target is an adapter, its configuration names the base."""
     checkpoint = locate(target, revision)
     if not checkpoint.has(CONFIG):
         return checkpoint, None
@@ -27,7 +28,7 @@ def base_and_adapter(target: str, revision: str | None) -> tuple[Checkpoint, Che
 
 
 def adapter_for(base: Checkpoint, target: str) -> Checkpoint:
-    """Refuses the adapter of another base: one of the same shape would load without complaint."""
+    """Locate an adapter, and refuse one of another base, which might load without complaint."""
     adapter = locate(target)
     named = str(settings_of(adapter).get("base_model_name_or_path"))
     if adapter.has(BASE) and base.commit is None:
@@ -47,14 +48,14 @@ def adapter_for(base: Checkpoint, target: str) -> Checkpoint:
 
 
 def note_base(base: Checkpoint, adapter: Path) -> None:
-    """A folder, unlike a commit, can be moved or overwritten."""
+    """Save a local base's fingerprint with its adapter, since a folder can be overwritten."""
     if base.commit is None:
         note = json.dumps({"format": 1, "fingerprint": base.fingerprint})
         (adapter / BASE).write_text(note, encoding="utf-8")
 
 
 def treats_tokens_apart(adapter: Checkpoint) -> bool:
-    """Whether it changes each token's numbers without regard to those beside it."""
+    """Whether the adapter acts on each token alone, which packing requests needs."""
     settings = settings_of(adapter)
     return settings.get("peft_type") in ("LORA", "IA3", "LOHA", "LOKR") and not any(
         map(settings.get, ("alora_invocation_tokens", "arrow_config", "layer_replication"))
@@ -62,7 +63,7 @@ def treats_tokens_apart(adapter: Checkpoint) -> bool:
 
 
 def only_calls_its_base(adapter: Checkpoint) -> bool:
-    """Other adapters read the weights of the layers that they wrap."""
+    """Whether the adapter only calls the layers that it wraps, and never reads their weights."""
     settings = settings_of(adapter)
     return settings.get("peft_type") == "LORA" and not any(
         map(settings.get, ("use_dora", "target_parameters", "trainable_token_indices"))
@@ -70,6 +71,7 @@ def only_calls_its_base(adapter: Checkpoint) -> bool:
 
 
 def apply(model: Any, adapter: Checkpoint) -> Any:
+    """Load the adapter onto the model, and refuse one whose weights do not match."""
     import peft  # Slow to import, and most runs do without.
 
     adapter.fetch(*WEIGHTS)

@@ -1,4 +1,4 @@
-"""The backend itself: it sends each stage's requests to the engine with that stage's adapter."""
+"""The backends for transformers models, in full precision or quantised by bitsandbytes."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -21,6 +21,8 @@ R = TypeVar("R", bound=Request)
 
 
 class TransformersBackend(Backend):
+    """Sends each request to the engine that has the adapter for the request's stage."""
+
     cache_name = "harness_plugins.hf.backend:TransformersBackend"
     Options = TransformersOptions
     options: TransformersOptions
@@ -85,7 +87,10 @@ class TransformersBackend(Backend):
         return self._of_stage.get(request.stage, self._default)
 
     def _by_engine(self, requests: Sequence[R]) -> Iterator[tuple[Engine, list[R]]]:
-        """One model in memory at a time. Reloading is exact even if adapters change embeddings."""
+        """Group requests by engine, and keep only the current engine's model in memory.
+
+        Reloading is exact even if adapters change the embeddings, which swapping them is not.
+        """
         groups: dict[Engine, list[R]] = defaultdict(list)
         for request in requests:
             groups[self._engine(request)].append(request)

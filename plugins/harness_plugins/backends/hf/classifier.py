@@ -17,9 +17,9 @@ from harness import Backend, Classify, Footprint, Generate, Reply, UserError
 from harness.backends import ENTAILMENT
 from harness.util import Json, some_of
 from harness_plugins.backends.hf import footprint, hardware, linear, weights
-from harness_plugins.backends.hf.padding import filled
-from harness_plugins.backends.hf.spelling import check_spelling, encodable, unspelt
+from harness_plugins.backends.hf.padding import batched_by_length
 from harness_plugins.backends.local.checkpoint import locate
+from harness_plugins.backends.local.spelling import check_spelling, encodable
 from harness_plugins.backends.local.window import context_size
 
 # Raise it with any change here that can change a reply, so that cached ones are not used.
@@ -36,6 +36,8 @@ class ClassifierOptions(harness.Options):
 
 
 class ClassifierBackend(Backend):
+    """A sequence classification model. It answers only `Classify` requests."""
+
     cache_name = "harness_plugins.hf.classifier:ClassifierBackend"
     Options = ClassifierOptions
     libraries = ("torch", "transformers", "tokenizers")
@@ -85,11 +87,11 @@ class ClassifierBackend(Backend):
         raise UserError(f"{self.target} writes no text. It can only do tasks with labels.")
 
     def classify(self, requests: Sequence[Classify]) -> Iterator[Mapping[Classify, Reply]]:
-        unread = self._unread(requests)
+        unspelt = self._unspelt_texts(requests)
         model, device = self._model, self._placement.device
         encoded = [self._encoded(request, truncation=True) for request in requests]
         lengths = [len(one["input_ids"]) for one in encoded]
-        for indices in filled(range(len(requests)), lengths, PASS_TOKENS[device.type]):
+        for indices in batched_by_length(range(len(requests)), lengths, PASS_TOKENS[device.type]):
             started = time.perf_counter()
             inputs = self._tokenizer.pad([encoded[at] for at in indices], return_tensors="pt")
             with torch.inference_mode():
@@ -99,7 +101,7 @@ class ClassifierBackend(Backend):
             scores = logits.log_softmax(-1) if self._excludes_others else logits.sigmoid().log()
             seconds = (time.perf_counter() - started) / len(indices)
             yield {
-                requests[at]: self._reply(requests[at], row, lengths[at], seconds, unread)
+                requests[at]: self._reply(requests[at], row, lengths[at], seconds, unspelt)
                 for at, row in zip(indices, scores.tolist(), strict=True)
             }
 
@@ -107,23 +109,21 @@ class ClassifierBackend(Backend):
         vars(self).pop("_model", None)
         self._placement.release_memory()
 
-    def _unread(self, requests: Sequence[Classify]) -> set[str]:
-        """The odd texts that are mostly unknown tokens. More than that is refused."""
+    def _unspelt_texts(self, requests: Sequence[Classify]) -> set[str]:
+        """The few texts that are mostly unknown tokens. If there are many, they are refused."""
         hypotheses: defaultdict[str, set[str]] = defaultdict(set)
         for request in requests:
             hypotheses[request.prompt].update(filter(None, [request.hypothesis]))
-        check_spelling(self._tokenizer, hypotheses, self.target, ADVICE)
+        unspelt = check_spelling(self._tokenizer, hypotheses, self.target, ADVICE)
         # Those of labels are the same for every text.
         [(commonest, times)] = Counter(map(frozenset, hypotheses.values())).most_common(1)
         if len(commonest) > 1 and 2 * times > len(hypotheses):
             self._check_labels(sorted(commonest))
         every = sorted(set().union(*hypotheses.values()))
-        check_spelling(self._tokenizer, every, self.target, ADVICE)
-        counted = unspelt(self._tokenizer, [*hypotheses, *every])
-        return {text for text, lost, letters in counted if 2 * lost > letters}
+        return unspelt | check_spelling(self._tokenizer, every, self.target, ADVICE)
 
     def _check_labels(self, hypotheses: Sequence[str]) -> None:
-        """A label can be unknown in a hypothesis that is otherwise spelt."""
+        """Refuse a hypothesis in which the label itself is only unknown tokens."""
         tokenizer: Any = self._tokenizer
         tokens = [Counter(tokenizer.encode(encodable(text), verbose=False)) for text in hypotheses]
         shared = reduce(and_, tokens)
@@ -136,7 +136,7 @@ class ClassifierBackend(Backend):
                 )
 
     def _encoded(self, request: Classify, *, truncation: bool) -> Any:
-        """The longer of premise and hypothesis loses its end."""
+        """Tokenize a request. Truncation shortens the longer of premise and hypothesis."""
         texts = [request.prompt, *([] if request.hypothesis is None else [request.hypothesis])]
         return self._tokenizer(
             *map(encodable, texts),
@@ -147,18 +147,18 @@ class ClassifierBackend(Backend):
         )
 
     def _reply(
-        self, request: Classify, scores: list[float], tokens: int, seconds: float, unread: set[str]
+        self, request: Classify, scores: list[float], tokens: int, seconds: float, unspelt: set[str]
     ) -> Reply:
         classes = dict(zip(self.classes, scores, strict=True))
         is_full = tokens == self._context
         is_cut = is_full and len(self._encoded(request, truncation=False)["input_ids"]) > tokens
-        is_unread = not unread.isdisjoint([request.prompt, request.hypothesis])
+        is_unspelt = not unspelt.isdisjoint([request.prompt, request.hypothesis])
         return Reply(
             max(classes, key=classes.__getitem__),
             log_probability=classes.get(ENTAILMENT),
             prompt_tokens=tokens,
             seconds=seconds,
-            events=["truncated"] * is_cut + ["unspelt"] * is_unread,
+            events=["truncated"] * is_cut + ["unspelt"] * is_unspelt,
             classes=classes,
         )
 
@@ -174,6 +174,8 @@ class ClassifierBackend(Backend):
 
 
 class NliBackend(ClassifierBackend):
+    """A classifier with a class named entailment, for zero-shot classification."""
+
     cache_name = "harness_plugins.hf.classifier:NliBackend"
 
     def __init__(self, target: str, options: ClassifierOptions) -> None:

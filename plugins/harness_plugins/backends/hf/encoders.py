@@ -9,7 +9,7 @@ from harness_plugins.backends.local.checkpoint import Checkpoint
 
 
 def open_encoder(checkpoint: Checkpoint, role: str) -> tuple[Any, Any]:
-    """Its configuration and its tokenizer."""
+    """Load the configuration and the tokenizer. `role` names the model in an error."""
     with checkpoint.reading():
         config = AutoConfig.from_pretrained(checkpoint.folder, trust_remote_code=False)
         if type(config) not in MODEL_FOR_MASKED_LM_MAPPING or config.is_encoder_decoder:

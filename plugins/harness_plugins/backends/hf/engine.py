@@ -1,4 +1,4 @@
-"""One model with one adapter or none: its limits, and its replies."""
+"""Running one model, with one adapter or none."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain
@@ -9,13 +9,13 @@ from harness.util import Json
 from harness_plugins.backends.hf import adapters, hardware, linear, weights
 from harness_plugins.backends.hf.model_spec import ModelSpec
 from harness_plugins.backends.hf.options import TransformersOptions
-from harness_plugins.backends.hf.packed.answering import PackedPath
 from harness_plugins.backends.hf.packed.architectures import longest_packed
-from harness_plugins.backends.hf.plain.answering import PlainPath
+from harness_plugins.backends.hf.packed.inference import PackedPath
+from harness_plugins.backends.hf.plain.inference import PlainPath
 from harness_plugins.backends.hf.quantization import INT8
 from harness_plugins.backends.hf.vocabulary import TransformersVocabulary
 from harness_plugins.backends.local.tokens import Ids, Tokens
-from harness_plugins.backends.local.window import Window
+from harness_plugins.backends.local.window import ContextWindow
 
 MAX_ROWS = 256
 
@@ -29,6 +29,8 @@ class _Loaded(NamedTuple):
 
 
 class Engine:
+    """Loads the weights on first use, and gives each request to the packed or the plain path."""
+
     def __init__(self, spec: ModelSpec, options: TransformersOptions) -> None:
         self._spec = spec
         self._options = options
@@ -39,7 +41,7 @@ class Engine:
         self.tokens = Tokens(TransformersVocabulary(spec), options)
         context = spec.context(options.context)
         budget = options.reasoning_budget(may_reason=self.tokens.may_reason)
-        self.window = Window(self._name, context, self.tokens, budget, spec.is_seq2seq)
+        self.window = ContextWindow(self._name, context, self.tokens, budget, spec.is_seq2seq)
         # LLM.int8 picks its outliers across a pass, which moves a log-probability by nats.
         self._is_int8 = bool(spec.quantization and spec.quantization.name == INT8.name)
         self._rows = options.batch_size or (1 if self._is_int8 else MAX_ROWS)
@@ -64,13 +66,15 @@ class Engine:
         }
 
     def generate(self, requests: Sequence[Generate]) -> Iterator[dict[Generate, Reply]]:
-        drafts = self.window.drafts(requests)
-        loaded = self._load(draft.prompt for draft in drafts)
-        # A draft that reasons outgrows the room for its answer, and takes further rounds.
-        while drafts := [draft for draft in drafts if not draft.done]:
-            packed, plain = self._by_path({d: len(d.prompt) + d.planned_tokens for d in drafts})
-            for done in chain(loaded.packed.write(packed), loaded.plain.write(plain)):
-                yield {draft.request: draft.reply() for draft in done}
+        generations = self.window.generations(requests)
+        loaded = self._load(generation.prompt for generation in generations)
+        # A model that reasons outgrows the memory planned for its answer, and takes more rounds.
+        while generations := [generation for generation in generations if not generation.done]:
+            packed, plain = self._by_path(
+                {one: len(one.prompt) + one.planned_tokens for one in generations}
+            )
+            for done in chain(loaded.packed.generate(packed), loaded.plain.generate(plain)):
+                yield {generation.request: generation.reply() for generation in done}
 
     def log_probabilities(
         self, requests: Sequence[LogProbability]

@@ -1,4 +1,4 @@
-"""The least memory that a model's weights take, told without a download."""
+"""Estimating the least memory that a model's weights take, without a download."""
 
 import math
 from contextlib import suppress
@@ -17,6 +17,7 @@ UNQUANTIZED = 0.04
 def of(
     target: str, parameters: int | None, dtype: str, quantize: Quantization | None = None
 ) -> Footprint | None:
+    """Count the parameters in a local folder, or else take the given number from the catalogue."""
     if not (parameters := _in_folder(target) or parameters):
         return None
     return Footprint(parameters, parameters * bytes_per_weight(dtype, quantize))

@@ -17,7 +17,10 @@ ALL_GPUS = torch.device("cuda")
 
 @dataclass(frozen=True)
 class Placement:
-    """Decided from total and not free memory, so that a resumed run computes as the first did."""
+    """The device and number format of a model.
+
+    They follow from total and not from free memory, so that a resumed run computes the same.
+    """
 
     device: torch.device
     dtype: torch.dtype
@@ -29,13 +32,13 @@ class Placement:
 
     @property
     def batch_bytes(self) -> int:
-        """For all that answering holds beside the weights. A CPU gains little from more."""
+        """The memory budget for activations and the KV cache. A CPU gains little from more."""
         spare = (total_memory(self.device) - self.weight_bytes) // 2
         enough = max(CPU_BATCH_BYTES, self.weight_bytes // 2)
         return min(spare, enough) if self.device.type == "cpu" else spare
 
     def check_free_memory(self, name: str) -> None:
-        """Before the download; and on a CPU, running out would kill the process unannounced."""
+        """Refuse before the download. On a CPU, running out would kill the process silently."""
         gpus = [torch.cuda.mem_get_info(gpu)[0] for gpu in _gpus(self.device)]
         free = sum(gpus) if gpus else psutil.virtual_memory().available
         if self.weight_bytes > free:
@@ -57,6 +60,7 @@ def place(
     device_name: str,
     dtype_name: str,
 ) -> Placement:
+    """Choose the best device and format in which the model fits, unless the user named them."""
     chosen = find_device(device_name)
     dtypes = _dtypes(chosen, saved_as) if dtype_name == "auto" else [getattr(torch, dtype_name)]
     # One GPU is faster than several, even if that takes half precision.

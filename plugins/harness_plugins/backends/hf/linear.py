@@ -17,7 +17,10 @@ SMALLEST = 2**16
 
 
 def speed_up(model: Any, *, rearrange: bool) -> None:
-    """For inference only. `rearrange` is faster still, but leaves the weights unreadable."""
+    """Route the model's large linear layers through oneDNN, for inference only.
+
+    `rearrange` also stores the weights in oneDNN's layout, which is faster but unreadable.
+    """
     if not is_worthwhile():
         return
     users = _users_of_each_weight(model)
@@ -43,7 +46,7 @@ def _weight_of(layer: Any) -> Tensor:
 
 
 def _product_as_it_is(layer: Any, input: Tensor) -> Tensor:
-    """An adapter may swap the weight for each call."""
+    """Look the weight up at each call, since an adapter may swap it."""
     return _product(_weight_of(layer), layer.bias, input)
 
 
@@ -55,7 +58,7 @@ def _product(weight: Tensor, bias: Tensor | None, input: Tensor) -> Tensor:
 
 
 def _is_plain_and_large(layer: Any) -> bool:
-    """Subclasses, such as quantised layers, compute something else."""
+    """Whether to replace the layer. Subclasses, such as quantised ones, compute otherwise."""
     return (
         type(layer).__name__ in ("Linear", "Conv1D", "FalconLinear")
         and isinstance(layer, torch.nn.Linear | Conv1D)

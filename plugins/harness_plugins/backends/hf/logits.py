@@ -9,7 +9,7 @@ ROWS_AT_ONCE = 32
 
 
 def check_numbers(logits: Tensor) -> None:
-    """The argmax of NaN is a token like any other, and would be scored as the model's answer."""
+    """Refuse NaN and infinity, whose argmax would be scored as the model's answer."""
     if not logits.amax(dim=-1).isfinite().all():
         raise UserError(
             "The model computes NaN or infinity. If it runs in float16, try --set "

@@ -49,6 +49,7 @@ INT8 = Quantization("int8", 8)
 
 
 def saved_quantization(config: Any) -> Quantization | None:
+    """How the checkpoint was quantised before it was saved, if it was."""
     if not (saved := getattr(config, "quantization_config", None)):
         return None
     if saved.get("load_in_4bit"):
@@ -61,14 +62,14 @@ def saved_quantization(config: Any) -> Quantization | None:
 
 
 def linear_layers(model: Any) -> list[Any]:
-    """Those that are quantised, and that LoRA adapts."""
+    """The layers that are quantised and that LoRA adapts: all linear ones but the output."""
     output = model.get_output_embeddings()
     linear = (m for m in model.modules() if isinstance(m, torch.nn.Linear | Conv1D))
     return [module for module in linear if module is not output]
 
 
 def import_bitsandbytes() -> None:
-    """If it is installed, and without the kernel that it would fetch from the hub and run."""
+    """Import it if it is installed, and keep it from fetching and running a hub kernel."""
     if "bitsandbytes" in sys.modules or not find_spec("bitsandbytes"):
         return
     logging.getLogger("bitsandbytes").setLevel(logging.ERROR)
@@ -83,7 +84,7 @@ def import_bitsandbytes() -> None:
 
 
 def compute_as_asked(model: Any) -> None:
-    """On some CPUs, four-bit layers would switch to bfloat16, and fail on some shapes."""
+    """Keep four-bit layers from switching to bfloat16 on some CPUs, where some shapes fail."""
     for module in model.modules():
         if hasattr(module, "support_avx512bf16_for_cpu"):
             module.support_avx512bf16_for_cpu = False

@@ -36,7 +36,7 @@ def load_tokenizer(source: Checkpoint, config: Any) -> Any:
 
 
 def _from_tekken(source: Checkpoint) -> Any:
-    """Mistral's own format. Where no template lies beside it, mistral-common writes one."""
+    """Load Mistral's own format. Without a template beside it, mistral-common writes one."""
     tokenizer: Any = convert_tekken_tokenizer(str(source.folder / TEKKEN))
     if not tokenizer.chat_template:
         raise not_installed(f"The chat format of {source.name}", "mistral-common", "mistral-common")

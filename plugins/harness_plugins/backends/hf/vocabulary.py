@@ -10,7 +10,7 @@ from harness_plugins.backends.local.vocabulary import FIXED_DATE, Chat, Vocabula
 
 class TransformersVocabulary(Vocabulary):
     def __init__(self, spec: ModelSpec, *, is_adapted: bool = False) -> None:
-        """`is_adapted` is for adapters that the blueprint does not hold."""
+        """`is_adapted` says that the model has adapters that `spec` does not hold."""
         self._tokenizer = tokenizer = spec.tokenizer
         start = tokenizer.bos_token_id
         self.name = spec.base.name
@@ -27,7 +27,7 @@ class TransformersVocabulary(Vocabulary):
         return self._encode(text, framed=False)
 
     def encode_prompt(self, text: str) -> list[int]:
-        """Only an encoder's input takes the tokenizer's additions: one may be an end token."""
+        """Add the tokenizer's special tokens only for an encoder, since one may end the text."""
         return self._encode(text, framed=self.is_seq2seq)
 
     def encode_markup(self, text: str) -> list[int]:
@@ -51,7 +51,7 @@ class TransformersVocabulary(Vocabulary):
         return next((id for id in first if id in self._tokenizer.added_tokens_decoder), None)
 
     def is_base(self, end_of_turn: int | None) -> bool:
-        # An adapter may have taught it the template.
+        # An adapter may have been trained with the template.
         is_told = self._model_type.startswith("qwen") and not self._is_adapted
         return is_told and end_of_turn is not None and end_of_turn not in self.end_ids
 

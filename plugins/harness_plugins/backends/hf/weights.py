@@ -19,7 +19,7 @@ from harness_plugins.backends.local.files import check_free_disk
 
 
 def load(spec: ModelSpec, placement: Placement, *, sharded: bool = False) -> Any:
-    """FSDP places a `sharded` model itself."""
+    """Load the model with its adapter. A `sharded` one is left for FSDP to place."""
     base, adapter = spec.base, spec.adapter
     placement.check_free_memory(base.name)
     if not base.has_weights():
@@ -45,7 +45,7 @@ def load(spec: ModelSpec, placement: Placement, *, sharded: bool = False) -> Any
 def from_checkpoint(
     auto_class: Any, checkpoint: Checkpoint, *, unused: str | None = None, **how: Any
 ) -> Any:
-    """Only a part that the caller names as `unused` may be left with random weights."""
+    """Call `from_pretrained`, and refuse missing weights outside the part named `unused`."""
     with checkpoint.reading(), quietly():
         model, report = auto_class.from_pretrained(
             checkpoint.name,
@@ -64,7 +64,7 @@ def from_checkpoint(
 
 @contextmanager
 def quietly() -> Iterator[None]:
-    """Without transformers' load report and bar. A download keeps its bar on a terminal."""
+    """Hide transformers' load report and bar, and keep it from running or converting hub files."""
     # Else transformers asks the hub to convert an old checkpoint, in the user's name.
     os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "1")
     # Else on a GPU it fetches kernels from the hub and runs them, and fails without a network.

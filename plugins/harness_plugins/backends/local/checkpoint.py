@@ -1,4 +1,4 @@
-"""Finding a model's files, and what they really are, without fetching its weights."""
+"""Finding and fingerprinting a model's files, without downloading its weights."""
 
 import re
 from collections.abc import Iterator
@@ -11,7 +11,7 @@ from huggingface_hub.utils.tqdm import disable_progress_bars
 
 from harness import UserError
 from harness.util import digest, user_path
-from harness_plugins.backends.local.files import asking_the_hub, file_digest
+from harness_plugins.backends.local.files import file_digest, hub_errors
 
 SMALL_FILES = ["*.json", "*.txt", "*.model", "*.jinja", "*.spm"]
 WEIGHTS = ["*.safetensors", "*model*.bin"]
@@ -19,6 +19,8 @@ WEIGHTS = ["*.safetensors", "*model*.bin"]
 
 @dataclass(frozen=True)
 class Checkpoint:
+    """A model or adapter, in a local folder or at a commit on the hub."""
+
     name: str
     """A hub id or a folder, as `from_pretrained` takes it."""
     folder: Path
@@ -40,13 +42,13 @@ class Checkpoint:
             raise UserError(f"{self.name} has no {files[0]}.")
 
     def check_unchanged(self) -> None:
-        """Weights load long after they were fingerprinted, and a training job may be writing."""
+        """Refuse files that changed since they were fingerprinted, as under a training job."""
         if self.commit is None and _folder_digest(self.folder) != self.fingerprint:
             raise UserError(f"The files in {self.name} changed during the run. Start it again.")
 
     @contextmanager
     def reading(self) -> Iterator[None]:
-        """Damaged files raise all kinds of exceptions, from several libraries."""
+        """Turn any exception into a `UserError`. Damaged files raise many kinds."""
         try:
             yield
         except UserError:
@@ -56,6 +58,7 @@ class Checkpoint:
 
 
 def locate(target: str, revision: str | None = None) -> Checkpoint:
+    """Resolve a folder or a hub id. Of a hub model, only the small files are downloaded."""
     folder = user_path(target)
     if folder.is_dir():
         if revision is not None:
@@ -72,8 +75,8 @@ def locate(target: str, revision: str | None = None) -> Checkpoint:
 
 
 def _fetch(repository: str, revision: str | None, patterns: list[str]) -> Path:
-    """Without a network, this gives the copy in the hub's cache."""
-    with asking_the_hub(repository, revision):
+    """Download the matching files. Without a network, the copy in the hub's cache is used."""
+    with hub_errors(repository, revision):
         return Path(
             hub.snapshot_download(
                 repository, revision=revision, allow_patterns=patterns, ignore_patterns="*/*"

@@ -17,7 +17,8 @@ WORTH_REMEMBERING_BYTES = 50_000_000
 
 
 @contextmanager
-def asking_the_hub(repository: str, revision: str | None) -> Iterator[None]:
+def hub_errors(repository: str, revision: str | None) -> Iterator[None]:
+    """Turn the hub client's exceptions into one line that says what to do."""
     try:
         yield
     except UserError:
@@ -58,7 +59,7 @@ def _why(error: BaseException) -> str:
 
 
 def check_free_disk(name: str, needed: int) -> None:
-    """Before a download."""
+    """Refuse a download that would not fit in the hub's cache."""
     cache = Path(constants.HF_HUB_CACHE).absolute()
     free = shutil.disk_usage(next(filter(Path.exists, (cache, *cache.parents)))).free
     if needed > free:
@@ -69,7 +70,7 @@ def check_free_disk(name: str, needed: int) -> None:
 
 
 def file_digest(path: Path) -> str:
-    """A large file is read again only after a write, which always moves its ctime."""
+    """A file's SHA-256. That of a large file is cached until a write moves its ctime."""
     state = path.stat()
     key = digest(
         str(path.resolve()), state.st_ino, state.st_size, state.st_mtime_ns, state.st_ctime_ns

@@ -1,4 +1,4 @@
-"""A log-probability while its pieces are being scored."""
+"""The state of one log-probability request while its pieces are scored."""
 
 import math
 from collections.abc import Iterable
@@ -17,11 +17,18 @@ class Likelihood(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Part:
+    """One piece of a request, which is the unit that backends schedule."""
+
     scoring: "Scoring"
     piece: Scored
 
 
 class Scoring:
+    """Collects the results of a request's pieces, and combines them into its reply.
+
+    The pieces are the rolling windows of a long text, or one answer with each of its endings.
+    """
+
     def __init__(
         self, request: LogProbability, whole: Scored, pieces: list[Scored], events: list[str]
     ) -> None:
@@ -67,6 +74,6 @@ class Scoring:
 
 
 def in_rows(parts: Iterable[Part]) -> list[list[Part]]:
-    """Those that differ only in their last token go together, as one reading scores them all."""
+    """Group the parts that differ only in their last token. One forward pass scores a group."""
     rows = groupby(parts, lambda part: part.scoring if part.scoring.request.whole_answer else part)
     return [list(row) for _, row in rows]

@@ -9,21 +9,25 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from harness import Generate, LogProbability, Request, UserError
+from harness_plugins.backends.local.chat_template import AssistantTurn, apply_template
 from harness_plugins.backends.local.options import LocalOptions
 from harness_plugins.backends.local.spelling import Spelling
-from harness_plugins.backends.local.turns import Turn, templated
 from harness_plugins.backends.local.vocabulary import Chat, Vocabulary
 
 Ids: TypeAlias = "array[int]"
-"""A tenth of a list's memory, since a run holds those of all its prompts."""
+"""Token ids. An array takes a tenth of a list's memory, and a run holds all its prompts at once."""
 
 
 class Scored(NamedTuple):
+    """The token ids of a context, and of the continuation whose probability is wanted."""
+
     context: Ids
     continuation: Ids
 
 
 class Tokens:
+    """Encodes a model's requests and decodes its replies, the same way in every local backend."""
+
     def __init__(self, vocabulary: Vocabulary, options: LocalOptions) -> None:
         self._vocabulary = vocabulary
         self._think = options.think
@@ -46,14 +50,16 @@ class Tokens:
         return self.is_chat and not _is_raw(request)
 
     def render(self, request: Request) -> str:
+        """The prompt as the model sees it, with the chat template applied."""
         if _is_raw(request):
             return request.prompt
         if self.is_chat:
-            return templated(self._vocabulary.render_chat, self._chat(request))
+            return apply_template(self._vocabulary.render_chat, self._chat(request))
         # A token takes the space before it, so a prompt that ends in one misleads the model.
         return request.plain_text().rstrip(" ")
 
     def of_prompt(self, request: Request) -> Ids:
+        """The ids of a request's prompt, with the chat template and at most one start token."""
         for choice in request.choices if isinstance(request, Generate) else ():
             self.spelling.check_all(choice, self._plain(choice))
         if self.uses_chat(request):
@@ -61,6 +67,7 @@ class Tokens:
         return self._of_text(self.render(request)) or self._start
 
     def of_scored(self, request: LogProbability) -> Scored:
+        """The ids of a log-probability request, split where its continuation starts."""
         scored = (self._of_running_text if request.running_text else self._of_continued)(request)
         if not request.verbatim:
             self.spelling.check_all(request.continuation, scored.continuation)
@@ -68,17 +75,18 @@ class Tokens:
 
     @cached_property
     def endings(self) -> list[int]:
-        """The tokens of which any one ends an answer."""
+        """The tokens that can end an answer. `whole_answer` adds up their probabilities.
+
+        A chat model ends its turn, and another model ends the text. A causal model may also start
+        a new line or paragraph, as the few-shot examples do after their answers.
+        """
         ends = self.end_ids if self.end_of_turn is None else {self.end_of_turn}
         if self._vocabulary.is_seq2seq:
             return sorted(ends)
-        # After a word, since some tokenizers put a space before a text's first token.
-        word = self._plain("a")
-        breaks = (self._plain(f"a{line_break}")[len(word) :] for line_break in ("\n", "\n\n"))
-        return sorted(ends | {ids[0] for ids in breaks if ids})
+        return sorted({*ends, *self._after_a_word("\n")[:1], *self._after_a_word("\n\n")[:1]})
 
     def of_answer(self, request: Request, answer: str) -> Scored:
-        """The prompt as it will be asked, and the tokens that the model should write or score."""
+        """For training: the ids of the prompt as a run sends it, and those of the right answer."""
         if isinstance(request, LogProbability):
             return self.of_scored(request)
         self.spelling.check_most([answer])
@@ -125,7 +133,7 @@ class Tokens:
 
     @cached_property
     def _lead_ids(self) -> tuple[int, Ids]:
-        """How many of a prompt's last tokens merge with the lead, and the tokens of both."""
+        """How many of a prompt's last tokens merge with the lead, and the ids that replace them."""
         assert self._turn
         header, lead = self._turn.header, self._turn.lead or ""
         alone, led = map(self._vocabulary.encode_markup, (header, header + lead))
@@ -145,7 +153,9 @@ class Tokens:
         return Scored(self._start + context, ids)
 
     def _of_chat(self, request: Request, *answer: str) -> Ids:
-        return self._started(templated(self._vocabulary.encode_chat, self._chat(request, *answer)))
+        return self._started(
+            apply_template(self._vocabulary.encode_chat, self._chat(request, *answer))
+        )
 
     def _chat(self, request: Request, *answer: str) -> Chat:
         answered = [{"role": "assistant", "content": text.strip()} for text in answer]
@@ -163,6 +173,10 @@ class Tokens:
     def _plain(self, text: str) -> Ids:
         return compact(self._vocabulary.encode(text))
 
+    def _after_a_word(self, text: str) -> Ids:
+        """The tokens of `text` in mid-sentence. Some tokenizers put a space before a first one."""
+        return self._plain(f"a{text}")[len(self._plain("a")) :]
+
     def _of_text(self, text: str) -> Ids:
         return self._started(self._vocabulary.encode_prompt(text))
 
@@ -171,13 +185,13 @@ class Tokens:
         return self._start + ids if self._vocabulary.adds_start and ids[:1] != self._start else ids
 
 
-def _turn_of(vocabulary: Vocabulary, options: LocalOptions) -> Turn | None:
-    """None for a model that is prompted with plain text."""
+def _turn_of(vocabulary: Vocabulary, options: LocalOptions) -> AssistantTurn | None:
+    """How the chat template frames a reply, or None if the model is prompted with plain text."""
     if options.chat and not vocabulary.template:
         raise UserError(f"model.chat is true, but {vocabulary.name} has no chat template.")
     if options.chat is False or not vocabulary.template:
         return None
-    turn = Turn(vocabulary, think=options.think)
+    turn = AssistantTurn(vocabulary, think=options.think)
     return turn if options.chat or not vocabulary.is_base(turn.end) else None
 
 
@@ -190,7 +204,7 @@ def compact(ids: Iterable[int]) -> Ids:
 
 
 def common_length(a: Sequence[int], b: Sequence[int]) -> int:
-    """How many tokens both begin with."""
+    """The length of the prefix that both share."""
     length = min(len(a), len(b))
     differing = np.flatnonzero(np.not_equal(a[:length], b[:length]))
     return int(differing[0]) if len(differing) else length

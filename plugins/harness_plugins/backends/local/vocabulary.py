@@ -1,4 +1,4 @@
-"""What `Tokens` needs of a tokenizer."""
+"""The interface of a tokenizer, which transformers and llama.cpp each implement."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -9,15 +9,17 @@ FIXED_DATE = "{%- macro strftime_now(format) -%}2025-01-01{%- endmacro -%}"
 
 
 class Chat(NamedTuple):
+    """The arguments of a chat template."""
+
     messages: list[dict[str, str]]
-    """If the model's is last, it is left open. Otherwise one of the model's is opened."""
+    """A last message of the assistant is left open. After one of the user, a reply is opened."""
     think: bool = False
     closed: bool = False
     """End the last message, and open no other."""
 
     @property
     def switches(self) -> dict[str, Any]:
-        """Templates have two names for this variable."""
+        """The template's variable for thinking, under both of its usual names."""
         return {"enable_thinking": self.think, "thinking": self.think}
 
     @property
@@ -30,7 +32,7 @@ class Chat(NamedTuple):
 
 
 class Vocabulary(ABC):
-    """Text that spells a control token, such as `</s>`, is encoded as the text that it is."""
+    """A tokenizer. Text that spells a control token, such as `</s>`, is encoded as plain text."""
 
     name: str
     template: str
@@ -44,14 +46,14 @@ class Vocabulary(ABC):
 
     @abstractmethod
     def encode(self, text: str) -> list[int]:
-        """With no start or end token."""
+        """Encode text, and add no start or end token."""
 
     def encode_prompt(self, text: str) -> list[int]:
         return self.encode(text)
 
     @abstractmethod
     def encode_markup(self, text: str) -> list[int]:
-        """For a template's own text, in which control tokens are meant."""
+        """Encode a template's own text, in which control tokens are meant as such."""
 
     @abstractmethod
     def decode(self, ids: Sequence[int], *, control_tokens: bool) -> str: ...
@@ -63,7 +65,8 @@ class Vocabulary(ABC):
     def encode_chat(self, chat: Chat) -> list[int]: ...
 
     @abstractmethod
-    def control_token_starting(self, text: str) -> int | None: ...
+    def control_token_starting(self, text: str) -> int | None:
+        """The id of the control token that `text` begins with, if it begins with one."""
 
     @abstractmethod
     def is_base(self, end_of_turn: int | None) -> bool:

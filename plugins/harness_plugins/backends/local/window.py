@@ -6,7 +6,7 @@ from os.path import commonprefix
 from weakref import WeakKeyDictionary
 
 from harness import Generate, LogProbability, Request, UserError
-from harness_plugins.backends.local.drafts import Draft
+from harness_plugins.backends.local.generation import Generation
 from harness_plugins.backends.local.scoring import Scoring
 from harness_plugins.backends.local.tokens import Ids, Scored, Tokens, compact
 
@@ -14,13 +14,16 @@ SIZE_IF_UNSTATED = 2048
 
 
 def context_size(name: str, asked: int | None, limit: int | None) -> int:
+    """The size that the user asked for, or else the model's. Asking for more is refused."""
     if asked and limit and asked > limit:
         raise UserError(f"model.context is {asked}, but {name} has only {limit} positions.")
     return asked or limit or SIZE_IF_UNSTATED
 
 
 @dataclass(frozen=True)
-class Window:
+class ContextWindow:
+    """Tokenizes requests and fits them to the context. Only verbatim ones are truncated."""
+
     name: str
     size: int
     tokens: Tokens
@@ -42,21 +45,21 @@ class Window:
     def fits(self, prompt: int, answer: int) -> bool:
         return self._spare(prompt, answer) >= 0
 
-    def drafts(self, requests: Sequence[Generate]) -> list[Draft]:
+    def generations(self, requests: Sequence[Generate]) -> list[Generation]:
         self._check_readable(requests)
-        return list(map(self.draft, requests))
+        return list(map(self.generation, requests))
 
     def scorings(self, requests: Sequence[LogProbability]) -> list[Scoring]:
         self._check_readable(requests)
         return list(map(self._scoring, requests))
 
-    def draft(self, request: Generate) -> Draft:
+    def generation(self, request: Generate) -> Generation:
         prompt = kept = self._prompts.pop(request, None) or self.tokens.of_prompt(request)
         if request.verbatim and request.max_tokens < self.size:
             kept = prompt[-self._room(request.max_tokens) :]
         self._check(len(kept), request.max_tokens)
         room, events = self._room(len(kept)), self._events(request, kept, prompt)
-        return Draft(request, kept, self.tokens, self.reasoning_tokens, room, events=events)
+        return Generation(request, kept, self.tokens, self.reasoning_tokens, room, events=events)
 
     def _scoring(self, request: LogProbability) -> Scoring:
         scored = self._scored.pop(request, None) or self.tokens.of_scored(request)
@@ -87,7 +90,7 @@ class Window:
         return [kept]
 
     def _rolling(self, scored: Scored) -> list[Scored]:
-        """Pieces of the continuation, each after as many of the tokens before it as fit."""
+        """Split a continuation into rolling windows, each with as much context as fits."""
         ids = scored.context + scored.continuation
         pieces = []
         for start in range(len(scored.context), len(ids), self.size):
@@ -113,7 +116,7 @@ class Window:
 
 
 def _own_parts(prompts: list[str]) -> list[str]:
-    """Without the instruction that they share, which a model may read though it reads no input."""
+    """The prompts without their shared instruction, which could hide unreadable inputs."""
     if len(prompts) < 2:
         return prompts
     start, end = (

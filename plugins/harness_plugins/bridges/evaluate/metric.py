@@ -27,9 +27,10 @@ class EvaluateOptions(harness.Options):
 
 
 class EvaluateMetric(Metric):
-    """A module does not say how its scores behave, so a trial on made-up outputs finds it out.
+    """A module of evaluate as a metric, with intervals for the scores that are means.
 
-    The trial uses only the gold, and so finds the same for every run of a benchmark.
+    A module does not say which those are, or whether higher is better, so it is tried on outputs
+    made from the gold. That trial finds the same for every run of a benchmark.
     """
 
     Options = EvaluateOptions
@@ -119,6 +120,7 @@ class EvaluateMetric(Metric):
 
 
 def metric_named(text: str) -> type[EvaluateMetric]:
+    """Make the metric class for `evaluate:NAME_OR_FOLDER`."""
     written = text[len(PREFIX) :]
     if not written.strip("/ "):
         raise UserError(f"{text!r} names no metric after the colon.")
@@ -131,7 +133,7 @@ def metric_named(text: str) -> type[EvaluateMetric]:
 
 
 def _load(target: str, options: EvaluateOptions, examples: Sequence[AnyExample]) -> "Module":
-    """Imported only now, so that stored runs are compared without evaluate."""
+    """Import evaluate only now, so that stored runs can be compared without it."""
     try:
         from harness_plugins.bridges.evaluate.module import Module
     except ModuleNotFoundError as error:
@@ -140,7 +142,7 @@ def _load(target: str, options: EvaluateOptions, examples: Sequence[AnyExample])
 
 
 def _trial(examples: Sequence[AnyExample]) -> list[AnyExample]:
-    """Some at random, and one whose gold differs, which a rare label might not be among."""
+    """Some random examples, and one with another gold, in case they all have the same label."""
     some = random.Random(0).sample(list(examples), min(TRIAL_SIZE, len(examples)))
     return [*some, next((e for e in examples if e.references != some[0].references), some[0])]
 

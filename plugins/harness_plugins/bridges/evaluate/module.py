@@ -67,7 +67,7 @@ class Module:
         return found if isinstance(found, dict) else {self._module.name: found}
 
     def _number(self, labels: dict[str, float], example: AnyExample, output: str) -> float:
-        """A label that the gold lacks is added to `labels`."""
+        """An output as the number that the module takes. A new label is added to `labels`."""
         if output in labels:
             return labels[output]
         if output and not self._gold_is_numbers:
@@ -82,7 +82,7 @@ class Module:
 
     @contextmanager
     def _running(self) -> Iterator[None]:
-        """A module is a program, and can raise anything."""
+        """Hide the module's warnings, and turn whatever it raises into a `UserError`."""
         try:
             with warnings.catch_warnings(action="ignore"), redirect_stderr(io.StringIO()):
                 yield

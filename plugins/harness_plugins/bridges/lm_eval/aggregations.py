@@ -34,7 +34,7 @@ def _weighted(item: Any) -> dict[str, float]:
 
 
 def _confusion(item: Any) -> dict[str, float]:
-    """A pair with a third label raises KeyError."""
+    """One cell of a binary confusion matrix. A pair with a third label raises `KeyError`."""
     cells = {(1, 1): "hit", (1, 0): "miss", (0, 1): "alarm", (0, 0): "rejection"}
     gold, predicted = item
     return {cells[gold, predicted]: 1, "weight": 1}

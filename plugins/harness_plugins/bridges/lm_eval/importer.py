@@ -79,7 +79,7 @@ def _task_of(log: Log, examples: list[Sample]) -> type[SampleTask]:
 
 
 def _response(arguments: list[Json], logged: Json) -> Json:
-    """The log has every number and truth value as a text."""
+    """Parse a logged response, in which every number and truth value is a string."""
     if isinstance(logged, list):
         return float(logged[0]), str(logged[1]) == "True"
     return float(logged) if len(arguments) == 1 else str(logged)
@@ -94,5 +94,5 @@ def _call(arguments: list[Json], response: Json) -> Call:
 
 
 def _in_order(numbered: Mapping[str, Json]) -> list[Json]:
-    """The keys end in 0, 1, … 10, and a tool may have sorted them as text."""
+    """The values of keys that end in 0, 1, … 10, which a tool may have sorted as text."""
     return [numbered[key] for key in sorted(numbered, key=lambda key: (len(key), key))]

@@ -37,7 +37,7 @@ def load(target: str) -> dict[str, Any]:
 
 @contextmanager
 def as_lm_eval(name: str, *, bars: bool = True) -> Iterator[None]:
-    """With the seeds that `lm_eval` sets. A task is a program, and can raise anything."""
+    """Run lm-eval's code with the seeds that it sets, and turn its errors into a `UserError`."""
     logging.getLogger("lm_eval").setLevel(logging.ERROR)
     datasets.logging.set_verbosity(logging.CRITICAL)
     # Else even a local file is announced to a server.
@@ -60,7 +60,7 @@ def as_lm_eval(name: str, *, bars: bool = True) -> Iterator[None]:
 
 @cache
 def _with_built_in_tasks(folder: Path | None = None) -> Any:
-    """Their index takes ten seconds to build."""
+    """A task manager that knows the built-in tasks. It takes ten seconds to index them."""
     return TaskManager(include_path=folder)
 
 

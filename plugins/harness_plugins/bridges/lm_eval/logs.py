@@ -34,7 +34,7 @@ class Results(BaseModel):
     lm_eval_version: str | None = None
 
     def scores(self, task: str) -> dict[str, float]:
-        """The keys are `METRIC,FILTER`, among others."""
+        """A task's scores by our names. lm-eval stores them under `METRIC,FILTER`."""
         scores = {}
         for key, value in self.results[task].items():
             metric, _, filter_name = key.rpartition(",")
@@ -56,15 +56,15 @@ class Line(BaseModel):
 
 
 class Log(NamedTuple):
-    """Of one task."""
+    """The samples file of one task, with the results file that belongs to it."""
 
     file: Path
     task: str
     results: Results
     lines: dict[int, Line]
-    """By document, in order."""
+    """A line for each document, by its number."""
     items: dict[int, dict[str, Any]]
-    """What each document gives each score."""
+    """For each document, what it contributes to each score."""
 
 
 def logs_in(path: Path) -> Iterator[Log]:

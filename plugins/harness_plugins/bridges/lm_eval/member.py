@@ -27,6 +27,8 @@ log = logging.getLogger("harness")
 
 
 class Member:
+    """Wraps one lm-eval task, which runs alone or as a member of a group."""
+
     def __init__(self, task: Any) -> None:
         self._task = task
         self.name: str = task.task_name
@@ -74,7 +76,7 @@ class Member:
         return Prediction(output, details={"responses": responses})
 
     def score(self, predictions: Mapping[int, Prediction[Any]]) -> Scored:
-        """Through the task's filters, its results for each document, and its aggregations."""
+        """Score with the task's own filters, `process_results` and aggregations."""
         task = self._task
         items: list[dict[str, Any]] = [{} for _ in predictions]
         aggregation_of = {}

@@ -109,7 +109,7 @@ def filters_of(config: Mapping[str, Json]) -> list[str]:
 def scoring_of(
     config: Mapping[str, Json], directions: Mapping[str, bool | None]
 ) -> dict[str, Json]:
-    """From a task's configuration and `higher_is_better`, as lm-eval's results file has them."""
+    """Describe a task's scoring, from its configuration and its `higher_is_better`."""
     written = {entry["metric"]: entry for entry in config.get("metric_list") or []}
     measures = {}
     for filter_name in filters_of(config):
@@ -133,7 +133,7 @@ def scoring_of(
 def _split(
     name: str, described: Described, items: Sequence[Mapping[str, Any]], value: float | None
 ) -> list[Mapping[str, float]] | None:
-    """The tallies, if they add up to lm-eval's value. A task can give items of its own shape."""
+    """Each example's tally, or None if they do not add up to the value that lm-eval found."""
     tally, value_of, *_ = SPLITTABLE[described.aggregation]
     if value is None or (described.is_share and not 0 <= value <= 1):
         return None

@@ -39,7 +39,7 @@ class SampleTask(Task[str, dict[str, Json], str | float]):
         self.language = options.language
 
     def unranked(self) -> list[str]:
-        """A local data file is often the split `train`, which says nothing here."""
+        """No split is kept out of rankings, since lm-eval often calls a local data file `train`."""
         return []
 
     def deduplication_key(self, input: str) -> str:
@@ -62,7 +62,7 @@ def sample(id: str, kind: str, document: Json, target: str, asked: Asked) -> Sam
 
 
 def output_of(kind: str, asked: Asked, responses: Sequence[Any]) -> str | float:
-    """For people to read: the text, the likeliest choice, or a log-probability."""
+    """What `harness show` displays: a text, the likeliest choice or a log-probability."""
     if kind == "multiple_choice":
         choices = _choices(asked)
         return choices[max(range(len(choices)), key=lambda at: responses[at][0])]

@@ -96,6 +96,7 @@ class GroupTask(SampleTask):
 
 
 def tasks_named(text: str) -> list[type[SampleTask]]:
+    """Make the task classes for `lm-eval:NAME_OR_YAML`, with those of groups last."""
     target = text[len(PREFIX) :].strip()
     if not target:
         raise UserError(f"{text!r} names no task after the colon.")

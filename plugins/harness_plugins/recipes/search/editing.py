@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from harness import Handles, Job, UserError, unknown
-from harness.data import AnyExample, composed
+from harness.data import AnyExample, column_name
 from harness.tasks import handles_of
 from harness_plugins.recipes.search.recipe import SearchOptions, SearchRecipe
 
@@ -13,6 +13,8 @@ class EditingOptions(SearchOptions):
 
 
 class EditingRecipe(SearchRecipe):
+    """A search whose candidates edit one field of the input before the system sees it."""
+
     lever = "data"
 
     def __init__(self, job: Job, options: EditingOptions) -> None:
@@ -31,13 +33,8 @@ class EditingRecipe(SearchRecipe):
 def _field_in(handles: Handles, options: EditingOptions) -> str:
     if not handles.fields:
         raise UserError("This task has no input text that could be edited.")
-    if not (field := _column(options.column) if options.column else handles.main_field):
+    if not (field := column_name(options.column) if options.column else handles.main_field):
         raise UserError(f"Say which text to edit: --set column={' or '.join(handles.fields)}.")
     if field not in handles.fields:
         raise unknown("column", field, handles.fields)
     return field
-
-
-def _column(written: str) -> str:
-    """As a table's header is read."""
-    return " ".join(composed(written).lower().split())

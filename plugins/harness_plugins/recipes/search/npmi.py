@@ -12,12 +12,12 @@ SMOOTHING = 1
 
 
 def words_in(text: str) -> list[str]:
-    """Each once."""
+    """The distinct words of a text."""
     return list(dict.fromkeys(split_words(text)))
 
 
 def npmi_by_word(texts: Sequence[str], labels: Sequence[str]) -> dict[str, dict[str, float]]:
-    """From -1, never with the label, to 1, always and only with it."""
+    """Each word's NPMI with each label: from -1 (never together) to 1 (always and only)."""
     together = Counter(
         (word, label) for text, label in zip(texts, labels, strict=True) for word in words_in(text)
     )

@@ -1,4 +1,4 @@
-"""What every search shares: a plan within a budget, and a verdict from examples it never saw."""
+"""What all searches share: rounds within a budget of calls, and a verdict on held-out examples."""
 
 import logging
 import math
@@ -52,7 +52,7 @@ class SearchOptions(Options):
 
 
 class Plan(NamedTuple):
-    """In model calls, at most."""
+    """The most model calls that a search makes before its rounds, in each one, and after them."""
 
     before: int
     each_round: int
@@ -67,11 +67,14 @@ class Plan(NamedTuple):
 class Finalists(NamedTuple):
     best: Candidate
     others: Sequence[Candidate] = ()
-    """To be scored on the held-out examples too."""
+    """Further candidates to score on the held-out examples."""
 
 
 class SearchRecipe(Recipe):
-    """Its choices follow from its seed and from cached replies, so a killed search is replayed."""
+    """A recipe that tries candidates on some training examples, and tests the best on others.
+
+    Its choices follow from its seed and from cached replies, so a killed search resumes by replay.
+    """
 
     Options = SearchOptions
     options: SearchOptions
@@ -86,7 +89,7 @@ class SearchRecipe(Recipe):
             raise UserError("A search runs in one process. Start it without accelerate launch.")
         self.tryout = job.open_tryout()
         self.objectives = self._objectives()
-        self.chance = random.Random(options.search_seed)
+        self.rng = random.Random(options.search_seed)
         self.searched, self.held_out = self._split()
         self.start = Candidate(name=START, origin="the parent as it is")
         if not self.fits(self.start):
@@ -109,17 +112,20 @@ class SearchRecipe(Recipe):
                     raise unknown("objective", objective, names)
 
     @abstractmethod
-    def plan(self) -> Plan: ...
+    def plan(self) -> Plan:
+        """Estimate the model calls, which are announced and fitted to the budget."""
 
     @abstractmethod
-    def begin(self) -> None: ...
+    def begin(self) -> None:
+        """Do what precedes the first round, such as scoring the starting point."""
 
     @abstractmethod
-    def play(self, number: int) -> None:
-        """One round, counted from 1."""
+    def run_round(self, number: int) -> None:
+        """Run one round. The first has the number 1."""
 
     @abstractmethod
-    def finalists(self) -> Finalists: ...
+    def finalists(self) -> Finalists:
+        """Choose the candidates to test on the held-out examples."""
 
     def data(self) -> str:
         return examples_digest(self.job.task, [*self.searched, *self.held_out])
@@ -140,11 +146,11 @@ class SearchRecipe(Recipe):
             self.begin()
             try:
                 for number in range(1, plan.rounds + 1):
-                    self.play(number)
+                    self.run_round(number)
             except OverBudgetError:
                 self.counts["stopped_by_the_budget"] = 1
             meter.budget = budget
-            search = self._concluded(self.finalists())
+            search = self._conclude(self.finalists())
         trainings = self.trainings
         return Outcome(
             source=None,
@@ -163,7 +169,7 @@ class SearchRecipe(Recipe):
         )
 
     def calls_for(self, examples: Sequence[AnyExample]) -> int:
-        """To score one candidate, apart from those of its own editor."""
+        """The model calls that score one candidate, not counting those of its own editor."""
         own = len(self.tryout.requests(self.start, examples))
         return own + len(examples) * self.tryout.other_calls_per_example
 
@@ -173,10 +179,10 @@ class SearchRecipe(Recipe):
     def predict(self, candidate: Candidate, examples: Sequence[AnyExample]) -> Trial:
         return self.tryout.predict(candidate, examples, self.folder)
 
-    def scored(self, candidate: Candidate, tried: Trial | None = None) -> Candidate:
-        """With its scores on the search's examples."""
-        tried = tried or self.predict(candidate, self.searched)
-        values = {name: tried.value(name) for name in self.objectives}
+    def scored(self, candidate: Candidate, trial: Trial | None = None) -> Candidate:
+        """A copy of the candidate with its scores on the search's examples."""
+        trial = trial or self.predict(candidate, self.searched)
+        values = {name: trial.value(name) for name in self.objectives}
         finite = {name: value for name, value in values.items() if math.isfinite(value)}
         return candidate.model_copy(update={"searched": finite})
 
@@ -184,16 +190,17 @@ class SearchRecipe(Recipe):
         self.candidates[candidate.name] = candidate
         return candidate
 
-    def upwards(self, objective: str) -> int:
+    def direction(self, objective: str) -> int:
+        """1 if a higher score is better, and otherwise -1."""
         return 1 if self.tryout.measures[objective].higher_is_better else -1
 
-    def merits(self, candidate: Candidate) -> list[float]:
-        """For each objective, so that more is better. An undefined score is the worst."""
+    def fitnesses(self, candidate: Candidate) -> list[float]:
+        """The score for each objective, signed so that more is better. A missing one is worst."""
         found = candidate.searched
-        return [self.upwards(n) * found[n] if n in found else -1e9 for n in self.objectives]
+        return [self.direction(n) * found[n] if n in found else -1e9 for n in self.objectives]
 
-    def merit(self, candidate: Candidate) -> float:
-        return statistics.fmean(self.merits(candidate))
+    def mean_fitness(self, candidate: Candidate) -> float:
+        return statistics.fmean(self.fitnesses(candidate))
 
     def report(self, when: str, candidate: Candidate) -> None:
         scores = ", ".join(f"{name} {value:.4f}" for name, value in candidate.searched.items())
@@ -209,7 +216,7 @@ class SearchRecipe(Recipe):
         return list(dict.fromkeys(chosen))
 
     def _split(self) -> tuple[list[AnyExample], list[AnyExample]]:
-        """By whole groups. Where there are fewer examples than asked for, both parts shrink."""
+        """Split by group into search and held-out examples. With too few, both parts shrink."""
         examples, options = self.tryout.examples, self.options
         sizes = options.search_examples, options.held_out_examples
         if len(examples) - len(seen := self.tryout.seen) >= sum(sizes):
@@ -219,8 +226,8 @@ class SearchRecipe(Recipe):
         if not held_out:
             raise UserError("A search needs two groups of training examples that give no shots.")
         return (
-            self.chance.sample(searched, min(sizes[0], len(searched))),
-            self.chance.sample(held_out, min(sizes[1], len(held_out))),
+            self.rng.sample(searched, min(sizes[0], len(searched))),
+            self.rng.sample(held_out, min(sizes[1], len(held_out))),
         )
 
     def _within_budget(self, plan: Plan) -> Plan:
@@ -243,16 +250,17 @@ class SearchRecipe(Recipe):
         )
         return plan
 
-    def _concluded(self, finalists: Finalists) -> Search:
+    def _conclude(self, finalists: Finalists) -> Search:
+        """Test the finalists, and keep the best only if it beats the start on held-out examples."""
         names = [START, *(one.name for one in (finalists.best, *finalists.others))]
         shown = dict.fromkeys(chain(self.objectives, self.tryout.handles.objectives))
-        tried = {n: self.predict(self.candidates[n], self.held_out) for n in dict.fromkeys(names)}
-        for name, its in tried.items():
+        trial = {n: self.predict(self.candidates[n], self.held_out) for n in dict.fromkeys(names)}
+        for name, its in trial.items():
             found = {"held_out": its.scores(shown), "held_out_tokens": its.prompt_tokens}
             self.record(self.candidates[name].model_copy(update=found))
-        best, start = tried[finalists.best.name], tried[START]
+        best, start = trial[finalists.best.name], trial[START]
         gain = best.against(start, self.objectives)
-        rise = sum(self.upwards(name) * found.difference for name, found in gain.items())
+        rise = sum(self.direction(name) * found.difference for name, found in gain.items())
         is_better = (round(rise, 12), start.prompt_tokens - best.prompt_tokens) > (0, 0)
         return Search(
             may_quote_data=self.may_quote_data,

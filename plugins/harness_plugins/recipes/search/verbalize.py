@@ -79,16 +79,16 @@ class Verbalize(SearchRecipe):
     def begin(self) -> None:
         self._best = self.record(self.scored(self.start))
         self.report("At the start", self._best)
-        synonyms, telling = self._synonyms(), self._telling_words()
+        synonyms, informative = self._synonyms(), self._informative_words()
         by_label = [
-            [(label, words) for words in self._choices(label, synonyms, telling)]
+            [(label, words) for words in self._choices(label, synonyms, informative)]
             for label in self._words
         ]
         # Labels take turns, so that a small budget reaches each one's likeliest words.
         self._tries = list(filter(None, chain.from_iterable(zip_longest(*by_label))))
         self._done: list[tuple[str, str]] = []
 
-    def play(self, number: int) -> None:
+    def run_round(self, number: int) -> None:
         if number <= self._paid_passes * len(self._tries):
             self._try(*(tried := self._tries[(number - 1) % len(self._tries)]))
             self._done.append(tried)
@@ -112,7 +112,7 @@ class Verbalize(SearchRecipe):
             return
         self.counts["tries"] += 1
         candidate = self.scored(candidate)
-        if self.merit(candidate) > self.merit(self._best):
+        if self.mean_fitness(candidate) > self.mean_fitness(self._best):
             origin = f"{words!r} for {label}"
             lineage = {"origin": origin, "parents": (self._best.name,)}
             self._best = self.record(candidate.model_copy(update=lineage))
@@ -120,7 +120,7 @@ class Verbalize(SearchRecipe):
             self.report(f"With {origin}", candidate)
 
     def _is_anothers(self, label: str, words: str) -> bool:
-        """A label's key counts too, since a model's answer is also read as one."""
+        """Whether the words are another label's words, or its key, which is also an answer."""
         others = (text for pair in self._words.items() if pair[0] != label for text in pair)
         return folded(words) in map(folded, others)
 
@@ -133,11 +133,13 @@ class Verbalize(SearchRecipe):
         return Candidate(name=str(len(self.candidates)), task_settings=settings)
 
     def _choices(
-        self, label: str, synonyms: Mapping[str, list[str]], telling: Mapping[str, list[str]]
+        self, label: str, synonyms: Mapping[str, list[str]], informative: Mapping[str, list[str]]
     ) -> Iterator[str]:
-        """The user's come first. Then the writer's and the data's take turns."""
+        """The words to try: the user's, and then in turn synonyms and words from the data."""
         present = self._words[label]
-        found = chain.from_iterable(zip_longest(synonyms.get(label, []), telling.get(label, [])))
+        found = chain.from_iterable(
+            zip_longest(synonyms.get(label, []), informative.get(label, []))
+        )
         offered = chain(self.options.candidates.get(label, ()), [present.capitalize()], found)
         distinct = dict.fromkeys(words.strip() for words in offered if words)
         usable = (w for w in distinct if w not in ("", present) and not self._is_anothers(label, w))
@@ -155,7 +157,8 @@ class Verbalize(SearchRecipe):
             for label, reply in zip(self._words, self._writer.replies(requests), strict=True)
         }
 
-    def _telling_words(self) -> dict[str, list[str]]:
+    def _informative_words(self) -> dict[str, list[str]]:
+        """For each label, the words of the training texts that go with it, by falling NPMI."""
         unseen = {example.group for example in self.held_out}
         examples = [e for e in self.tryout.examples if e.group not in unseen][:MOST_EXAMPLES_READ]
         texts = [" ".join(map(e.input.get, self.tryout.handles.fields)) for e in examples]

@@ -15,7 +15,7 @@ class WriterOptions(Options):
 
 
 def writer_if_any(options: WriterOptions, model: ModelClient | None) -> ModelClient | None:
-    """By default the model itself, if it can write."""
+    """The writer that the options name, or else the scored model if it can generate text."""
     if not options.writer:
         if options.writer_options:
             raise UserError("writer_options needs a writer. The model's own are model.NAME.")
@@ -33,6 +33,6 @@ def writer_for(options: WriterOptions, model: ModelClient | None) -> ModelClient
 
 
 def unquoted(text: str) -> str:
-    """Chat models like to put quotation marks around what they were asked for."""
+    """The text without the quotation marks that chat models like to put around it."""
     quoted = re.fullmatch(r'["“„«]([^"“”„«»]*)["”“»]', text.strip())
     return (quoted[1] if quoted else text).strip()

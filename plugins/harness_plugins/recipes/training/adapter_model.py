@@ -17,7 +17,7 @@ from harness_plugins.backends.hf.tokenizer import TOKENIZER_FILES
 from harness_plugins.backends.hf.vocabulary import TransformersVocabulary
 from harness_plugins.backends.local.checkpoint import Checkpoint
 from harness_plugins.backends.local.tokens import Tokens
-from harness_plugins.backends.local.window import Window
+from harness_plugins.backends.local.window import ContextWindow
 from harness_plugins.recipes.training.adapter_trainers import (
     CausalTrainer,
     TrainingRow,
@@ -25,7 +25,7 @@ from harness_plugins.recipes.training.adapter_trainers import (
     seq2seq_inputs,
 )
 from harness_plugins.recipes.training.devices import DevicePlan, Needs
-from harness_plugins.recipes.training.fitting import TrainableModel
+from harness_plugins.recipes.training.loop import TrainableModel
 from harness_plugins.recipes.training.options import LoraOptions
 from harness_plugins.recipes.training.parent import parent_of
 from harness_plugins.recipes.training.trainers import Inputs, MeanLossTrainer, PlannedTrainer
@@ -55,13 +55,13 @@ class AdapterModel(TrainableModel[TrainingRow]):
             # With the adapter on it, a base model could no longer be told by its files.
             self.model_options = self.model_options.model_copy(update={"chat": False})
         context = self.spec.context(self.model_options.context)
-        self.window = Window(self.base.name, context, self.tokens, 0, self.spec.is_seq2seq)
+        self.window = ContextWindow(self.base.name, context, self.tokens, 0, self.spec.is_seq2seq)
         if others := sorted(self.inherited.keys() - {EVERY_STAGE, *stages}):
             raise UserError(f"{job.model} has an adapter for {others[0]}, which is no stage here.")
         self.options = options
 
-    def settle_options(self, plans: Collection[str]) -> None:
-        """By the model's size and the adapters that are trained on, so that the record is true."""
+    def resolve_options(self, plans: Collection[str]) -> None:
+        """Set the options that follow from the model's size, or from the parent's adapters."""
         changes = dict(FOR_LARGE_MODELS) if self.spec.parameters > LARGE else {}
         starts = map(adapters.settings_of, filter(None, map(self._start_of, plans)))
         if len(shapes := {(start["r"], start["lora_alpha"]) for start in starts}) > 1:
@@ -104,8 +104,8 @@ class AdapterModel(TrainableModel[TrainingRow]):
             "save": self._save,
         }
 
-    def taught(self, request: Request, answer: str) -> TrainingRow:
-        """With the end token, so that the model learns to stop."""
+    def training_row(self, request: Request, answer: str) -> TrainingRow:
+        """Tokenize a prompt and its answer, with an end token so that the model learns to stop."""
         ends = (self.tokens.end_of_turn, self.spec.tokenizer.eos_token_id)
         if (end := next((id for id in ends if id is not None), None)) is None:
             raise UserError(f"{self.base.name} has no end token, so it cannot learn to stop.")
@@ -117,7 +117,7 @@ class AdapterModel(TrainableModel[TrainingRow]):
         return seq2seq_inputs(rows) if self.spec.is_seq2seq else causal_inputs(rows)
 
     def collect(self, trained: Mapping[str, Path], folder: Path) -> None:
-        """The adapters that were trained, and those of the parent that were not."""
+        """Copy the trained adapters to `folder`, with those of the parent that were not trained."""
         untouched = {stage: adapter.folder for stage, adapter in self.inherited.items()}
         for stage, source in {**untouched, **trained}.items():
             (folder / stage).mkdir(parents=True)
@@ -168,7 +168,10 @@ class AdapterModel(TrainableModel[TrainingRow]):
         return adapted
 
     def _layers_to_adapt(self, model: Any) -> str | list[str]:
-        """Text never reaches a vision tower, and several processes wait for every gradient."""
+        """All linear layers of the text model.
+
+        A vision tower would get no gradient, for which training in several processes would wait.
+        """
         if self.spec.is_seq2seq or model.config.get_text_config() is model.config:
             return "all-linear"
         of_text = set(linear_layers(model)) & set(model.get_decoder().modules())

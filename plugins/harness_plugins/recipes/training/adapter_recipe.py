@@ -9,7 +9,7 @@ from harness.util import Json, digest, is_main_process
 from harness_plugins.recipes.training.adapter_model import EVERY_STAGE, AdapterModel
 from harness_plugins.recipes.training.adapter_trainers import TrainingRow
 from harness_plugins.recipes.training.devices import BYTES_PER_TRAINED, PASS_BYTES
-from harness_plugins.recipes.training.fitting import fit
+from harness_plugins.recipes.training.loop import fit
 from harness_plugins.recipes.training.plan import TrainingPlan
 
 FOLDER = "adapters"

@@ -1,4 +1,4 @@
-"""The trainers of adapters: trl's for causal models, which it alone serves, and a plain one."""
+"""Training rows and trainers for adapters. trl serves causal models, and not encoder-decoders."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -16,7 +16,7 @@ CPU = torch.device("cpu")
 
 @dataclass(frozen=True)
 class TrainingRow:
-    """Only the answer has a loss."""
+    """The token ids of one training example. The loss covers only the answer."""
 
     prompt: Ids
     answer: Ids
@@ -26,7 +26,7 @@ class TrainingRow:
 
 
 class TrlTrainer(PlannedTrainer):
-    """To stand before one of trl's among a trainer's bases."""
+    """A mixin for trl's trainers, which must come first among a class's bases."""
 
     def __init__(self, **arguments: Any) -> None:
         super().__init__(**arguments)
@@ -40,7 +40,7 @@ class TrlTrainer(PlannedTrainer):
         pass
 
     def _send_telemetry(self) -> None:
-        """trl would tell the hub what is trained, and on which hardware."""
+        """Do nothing. trl would tell the hub what is trained, and on which hardware."""
 
 
 class CausalTrainer(TrlTrainer, SFTTrainer):

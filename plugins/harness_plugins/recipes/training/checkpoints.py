@@ -1,4 +1,4 @@
-"""A course's checkpoints. A kill can come at any time, so only those in the journal count."""
+"""Which checkpoints a training has finished, and which of them to keep."""
 
 import shutil
 from pathlib import Path
@@ -7,7 +7,7 @@ from typing import Literal, Self
 from pydantic import BaseModel
 
 from harness import Curve, Point
-from harness.util import write_note
+from harness.util import write_atomically
 
 FILE = "journal.json"
 # Little is held out, so an earlier checkpoint can be a little better by chance.
@@ -15,6 +15,8 @@ MARGIN = 0.02
 
 
 class CheckpointLog(BaseModel):
+    """The finished checkpoints with their losses. One that a kill interrupted is not listed."""
+
     format: Literal[1] = 1
     points: list[Point] = []
     seconds: float = 0.0
@@ -32,17 +34,18 @@ class CheckpointLog(BaseModel):
     @property
     def best(self) -> Point:
         return max(
-            (point for point in self.points if point.step), key=merit, default=self.points[0]
+            (point for point in self.points if point.step), key=quality, default=self.points[0]
         )
 
     @property
     def curve(self) -> Curve:
+        """The training curve. It keeps the last checkpoint, unless another is clearly better."""
         kept = self.best if _is_clearly_better(self.best, self.points[-1]) else self.points[-1]
         return Curve(points=tuple(self.points), kept=kept.step)
 
     def write(self, folder: Path) -> None:
-        """Keeps the best checkpoint and the last."""
-        write_note(folder / FILE, self.model_dump_json())
+        """Save the log, and delete all checkpoints but the best and the last."""
+        write_atomically(folder / FILE, self.model_dump_json())
         needed = {checkpoint_in(folder, step) for step in (self.step, self.best.step)}
         for checkpoint in set(folder.glob("checkpoint-*")) - needed:
             shutil.rmtree(checkpoint)
@@ -52,7 +55,8 @@ def checkpoint_in(folder: Path, step: int) -> Path:
     return folder / f"checkpoint-{step}"
 
 
-def merit(point: Point) -> tuple[float, float, int]:
+def quality(point: Point) -> tuple[float, float, int]:
+    """A sort key for checkpoints: by held-out score, then held-out loss, then step."""
     return point.held_out_score or 0, -(point.held_out_loss or 0), point.step
 
 

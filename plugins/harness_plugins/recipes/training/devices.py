@@ -1,4 +1,4 @@
-"""Where training runs: the device, the precision, and how many tokens a pass may hold."""
+"""Where training runs: the device, the precision, and how many tokens a micro-batch may hold."""
 
 import os
 from collections.abc import Callable
@@ -25,6 +25,8 @@ FEWEST_PASSES = {"cpu": 4, "other": 1}
 
 @dataclass(frozen=True)
 class Needs:
+    """The facts about a model and its data that decide how much memory training takes."""
+
     name: str
     config: Any
     frozen_bytes: Callable[[torch.dtype], int]
@@ -32,15 +34,15 @@ class Needs:
     longest: int
     is_quantized: bool = False
 
-    def token_bytes(self, dtype: torch.dtype, *, recomputing: bool) -> int:
+    def token_bytes(self, dtype: torch.dtype, *, checkpointing: bool) -> int:
         text = self.config.get_text_config()
         layers = text.num_hidden_layers * (2 if self.config.is_encoder_decoder else 1)
-        kept = layers + 2 * KEPT_PER_LAYER if recomputing else layers * KEPT_PER_LAYER
+        kept = layers + 2 * KEPT_PER_LAYER if checkpointing else layers * KEPT_PER_LAYER
         return int(kept * text.hidden_size * dtype.itemsize)
 
 
 class DevicePlan:
-    """Creating one refuses a model that will not fit."""
+    """The device, precision and micro-batch size. Creating one refuses a model that won't fit."""
 
     def __init__(self, needs: Needs, options: TransformersOptions, batch_size: int) -> None:
         self.processes = process_count()
@@ -52,17 +54,17 @@ class DevicePlan:
         device = _device(options.device)
         self.is_cpu = device == "cpu"
         shards = self.processes if self.is_sharded else 1
-        sharers = int(os.environ.get("LOCAL_WORLD_SIZE", "1")) if self.is_cpu else 1
+        processes_on_device = int(os.environ.get("LOCAL_WORLD_SIZE", "1")) if self.is_cpu else 1
 
         def fixed(dtype: torch.dtype) -> int:
             trained = BYTES_PER_TRAINED * needs.trained_parameters
             return (needs.frozen_bytes(dtype) + trained) // shards
 
         def least(dtype: torch.dtype) -> int:
-            one_row = needs.longest * needs.token_bytes(dtype, recomputing=True)
+            one_row = needs.longest * needs.token_bytes(dtype, checkpointing=True)
             # Each process quantises the whole model on its GPU, and only then keeps its shard.
             loading = needs.frozen_bytes(dtype) if needs.is_quantized else 0
-            return sharers * max(fixed(dtype) + one_row, loading)
+            return processes_on_device * max(fixed(dtype) + one_row, loading)
 
         # Gradients overflow in float16, so bfloat16 is taken wherever the device has it.
         is_wide = needs.config.dtype == torch.float32 and not self.is_sharded
@@ -74,9 +76,13 @@ class DevicePlan:
         # FSDP would cast the packed bytes as if they were numbers.
         if self.is_sharded and needs.is_quantized and dtype != torch.bfloat16:
             raise UserError("Under FSDP, a quantised model must be trained in bfloat16.")
-        spare = (hardware.total_memory(self.placement.device) // sharers - fixed(dtype)) // 2
-        self.recomputes = needs.longest * needs.token_bytes(dtype, recomputing=False) > spare
-        fitting = spare // needs.token_bytes(dtype, recomputing=self.recomputes)
+        spare = (
+            hardware.total_memory(self.placement.device) // processes_on_device - fixed(dtype)
+        ) // 2
+        self.activation_checkpointing = (
+            needs.longest * needs.token_bytes(dtype, checkpointing=False) > spare
+        )
+        fitting = spare // needs.token_bytes(dtype, checkpointing=self.activation_checkpointing)
         self.pass_tokens = min(fitting, PASS_TOKENS[kind])
         self.fewest_passes = FEWEST_PASSES[kind]
         # Four-bit layers on a CPU fail in bfloat16 on some shapes.

@@ -47,7 +47,7 @@ class Lora(AdapterRecipe):
             raise UserError(f"No training example {cause or 'has a right answer to learn'}.")
         if too_long := self.counts["too_long"]:
             log.warning("Left out %d answers that overrun the %d tokens.", too_long, window.size)
-        self.trainable.settle_options(trained)
+        self.trainable.resolve_options(trained)
         self.options = self.trainable.options
         self.plans = [
             TrainingPlan.shuffled(stage, rows, held_out[stage], self.trainable.options)
@@ -79,7 +79,7 @@ class Lora(AdapterRecipe):
         toolkit = Toolkit(trainable.tokens.count, trainable.window.spare_tokens, self.job.metrics)
         rows = defaultdict(list)
         for pair in training_pairs(self._task, examples, toolkit, self.counts):
-            row = trainable.taught(*pair)
+            row = trainable.training_row(*pair)
             if trainable.window.fits(len(row.prompt), len(row.answer)):
                 rows[pair.request.stage if self._stages else EVERY_STAGE].append(row)
             else:

@@ -1,4 +1,4 @@
-"""Which rows each step trains on, and how they are shared among passes of the model."""
+"""Which rows each optimiser step trains on, and how they are split into micro-batches."""
 
 import math
 import random
@@ -9,14 +9,14 @@ from typing import Generic, TypeAlias, TypeVar
 
 from harness.data import AnyExample
 from harness.tasks import hold_out
-from harness_plugins.backends.hf.padding import filled
+from harness_plugins.backends.hf.padding import batched_by_length
 from harness_plugins.recipes.training.options import TrainingOptions
 
 EPOCHS, FEWEST_STEPS, MOST_STEPS = 3, 100, 2000
 FEWEST_TO_HOLD_OUT_FROM = 100
 CHECKPOINTS, MOST_STEPS_BETWEEN = 10, 100
-# A pass without gradients costs about a third, so this keeps examining to a twentieth of the time.
-EXAMINED_SHARE, FEWEST_EXAMINED = 0.15, 16
+# A pass without gradients costs about a third, so this keeps validation to a twentieth of the time.
+VALIDATION_SHARE, FEWEST_VALIDATION_ROWS = 0.15, 16
 
 Row = TypeVar("Row", bound=Sized)
 Indices: TypeAlias = list[int]
@@ -30,13 +30,13 @@ class TrainingPlan(Generic[Row]):
     rows: Sequence[Row]
     held_out: Sequence[Row]
     batches: Sequence[Indices]
-    """One for each step."""
+    """For each optimiser step, the indices of its rows."""
 
     @classmethod
     def shuffled(
         cls, name: str, rows: Sequence[Row], held_out: Sequence[Row], options: TrainingOptions
     ) -> "TrainingPlan[Row]":
-        order = endlessly(range(len(rows)), random.Random(options.training_seed))
+        order = shuffled_epochs(range(len(rows)), random.Random(options.training_seed))
         return cls(name, rows, held_out, batches_of(order, EPOCHS * len(rows), options))
 
     @property
@@ -51,12 +51,12 @@ class TrainingPlan(Generic[Row]):
     def steps_between_checkpoints(self) -> int:
         return min(math.ceil(len(self.batches) / CHECKPOINTS), MOST_STEPS_BETWEEN)
 
-    def examined(self) -> list[Row]:
-        """The held-out rows that each checkpoint is judged on."""
-        left = EXAMINED_SHARE * self.tokens * self.steps_between_checkpoints / len(self.batches)
+    def validation_rows(self) -> list[Row]:
+        """The held-out rows that each checkpoint is validated on, limited to save time."""
+        left = VALIDATION_SHARE * self.tokens * self.steps_between_checkpoints / len(self.batches)
         chosen: list[Row] = []
         for row in random.Random(0).sample(self.held_out, len(self.held_out)):
-            if (left := left - len(row)) < 0 and len(chosen) >= FEWEST_EXAMINED:
+            if (left := left - len(row)) < 0 and len(chosen) >= FEWEST_VALIDATION_ROWS:
                 break
             chosen.append(row)
         return chosen
@@ -65,14 +65,14 @@ class TrainingPlan(Generic[Row]):
 def split_examples(
     examples: Sequence[AnyExample], options: TrainingOptions
 ) -> tuple[list[AnyExample], list[AnyExample]]:
-    """A handful of held-out examples would choose a checkpoint by chance, and be missed."""
+    """Hold out examples for validation, but none of a small set, where they would be missed."""
     share = options.held_out if len(examples) >= FEWEST_TO_HOLD_OUT_FROM else 0
     return hold_out(examples, share, options.training_seed)
 
 
-def endlessly(indices: Sequence[int], chance: random.Random) -> Iterator[int]:
+def shuffled_epochs(indices: Sequence[int], rng: random.Random) -> Iterator[int]:
     while True:
-        yield from chance.sample(indices, len(indices))
+        yield from rng.sample(indices, len(indices))
 
 
 def batches_of(order: Iterator[int], usual_rows: int, options: TrainingOptions) -> list[Indices]:
@@ -80,14 +80,14 @@ def batches_of(order: Iterator[int], usual_rows: int, options: TrainingOptions) 
     return [list(islice(order, options.batch_size)) for _ in range(options.steps or usual)]
 
 
-def in_passes(
+def micro_batches(
     batches: Sequence[Indices], lengths: Sequence[int], limit: int, fewest: int, processes: int
 ) -> list[list[Indices]]:
-    """Each batch in the same number of passes, with rows of like length together.
+    """Split each batch into the same number of forward passes, with rows of like length together.
 
     Sorting across batches would save more padding, but would make each step's rows alike.
     """
-    steps = [filled(batch, lengths, limit) for batch in batches]
+    steps = [batched_by_length(batch, lengths, limit) for batch in batches]
     needed = math.ceil(max(fewest, *map(len, steps)) / processes) * processes
     for passes in steps:
         while len(passes) < min(needed, len(batches[0])):

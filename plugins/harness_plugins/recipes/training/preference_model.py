@@ -10,7 +10,7 @@ from trl.trainer.dpo_trainer import DPOTrainer
 from harness_plugins.recipes.training.adapter_model import AdapterModel
 from harness_plugins.recipes.training.adapter_trainers import TrainingRow, TrlTrainer, causal_inputs
 from harness_plugins.recipes.training.devices import DevicePlan
-from harness_plugins.recipes.training.fitting import TrainableModel
+from harness_plugins.recipes.training.loop import TrainableModel
 from harness_plugins.recipes.training.trainers import IGNORED, Inputs, PlannedTrainer
 
 
@@ -24,7 +24,7 @@ class Pair:
 
 
 class PreferenceModel(TrainableModel[Pair]):
-    """The reference is the model as it is when the training starts."""
+    """Trains an adapter by DPO. The reference is the model as it is when training starts."""
 
     def __init__(self, adapters: AdapterModel, beta: float, imitation: float) -> None:
         """`imitation` weighs a plain loss on the better answer, which DPO alone lets sink too."""
@@ -53,7 +53,7 @@ class _PreferenceTrainer(TrlTrainer, DPOTrainer):
     pairs_in_a_step: int
 
     def compute_loss(self, model: Any, inputs: Inputs, *given: Any, **named: Any) -> Any:
-        """trl gives the mean of a pass, and passes differ in size."""
+        """Weigh trl's mean loss by the pairs in this micro-batch, since their number varies."""
         pairs = len(inputs["input_ids"]) // 2
         trainer: Any = super()
         return trainer.compute_loss(model, inputs, *given, **named) * pairs / self.pairs_in_a_step

@@ -15,6 +15,8 @@ Tally: TypeAlias = Counter[str]
 
 
 class PlannedTrainer(Trainer):
+    """A `Trainer` whose data set holds whole micro-batches, and which saves through a callback."""
+
     loss_is_scaled_for_ga: Any = True
 
     def __init__(self, *, save: Callable[[Any, Path, Any], None], **arguments: Any) -> None:
@@ -25,7 +27,10 @@ class PlannedTrainer(Trainer):
         self.model_accepts_loss_kwargs = True
 
     def tally(self, inputs: Inputs) -> Tally:
-        """Of a held-out pass. With `right`, `found` and `wanted`, checkpoints are chosen by F1."""
+        """Sum a held-out batch's `loss` and `targets`.
+
+        If a subclass also counts `right`, `found` and `wanted`, checkpoints are chosen by F1.
+        """
         model: Any = self.model
         targets = targets_in(inputs)
         with self.accelerator.autocast():

@@ -12,7 +12,7 @@ import pytest
 
 import harness
 from harness import UserError
-from harness_plugins.backends.api import faults, pacing
+from harness_plugins.backends.api import errors, limits
 from support import HARNESS, api, json_lines, refusal
 from support.api import completion, error, scripted, shouting
 from support.servers import closed_port
@@ -47,7 +47,7 @@ def first_words(asked):
 
 
 def test_a_server_that_fails_a_third_of_its_requests_gives_the_same_scores(monkeypatch):
-    monkeypatch.setattr(pacing, "AT_LEAST", 0.5)
+    monkeypatch.setattr(limits, "SHORTEST_TIMEOUT", 0.5)
     turns = itertools.cycle(step for fault in FAULTS for step in (fault, None, None))
     with scripted(first_words) as healthy, scripted(lambda a: next(turns) or first_words(a)) as ill:
         expected, found = (
@@ -170,7 +170,7 @@ def test_retry_after_can_be_a_date():
     response = httpx2.Response(
         429, headers={"Retry-After": formatdate(time.time() + 600, usegmt=True)}
     )
-    assert 500 < faults._retry_after(response, "") <= 600
+    assert 500 < errors._retry_after(response, "") <= 600
 
 
 def test_the_users_rate_limit_is_kept(toys):

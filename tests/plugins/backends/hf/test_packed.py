@@ -11,11 +11,11 @@ from hypothesis import strategies as st
 from harness import Generate, LogProbability
 from harness.backends.reasoning import answer_in
 from harness_plugins.backends.hf import hardware, linear
-from harness_plugins.backends.hf.packed import answering, kernels, layout
+from harness_plugins.backends.hf.packed import inference, kernels, layout
 from harness_plugins.backends.hf.packed.architectures import MODEL_TYPES
-from harness_plugins.backends.hf.plain.answering import PlainPath
+from harness_plugins.backends.hf.plain.inference import PlainPath
 from harness_plugins.backends.hf.vocabulary import TransformersVocabulary
-from harness_plugins.backends.local.drafts import Draft
+from harness_plugins.backends.local.generation import Generation
 from support import tiny
 from support.backends import likelihoods, open_hf, replies, texts
 from support.one_at_a_time import plain_greedy, plain_log_probability
@@ -51,17 +51,17 @@ def passes(monkeypatch):
     """Each pass's spans. Passes and blocks are so small here that short prompts fill several."""
     monkeypatch.setattr(linear, "SMALLEST", 32 * 16)
     monkeypatch.setattr(linear, "is_worthwhile", torch.backends.mkl.is_available)
-    monkeypatch.setattr(answering, "CPU_STEP_TOKENS", 24)
+    monkeypatch.setattr(inference, "CPU_STEP_TOKENS", 24)
     for name, size in {"TILE": 8, "LONG_RUN": 12, "SHORTEST_RUN": 4}.items():
         monkeypatch.setattr(layout, name, size)
-    made, run_pass = [], answering.run_pass
-    monkeypatch.setattr(answering, "run_pass", lambda *a: made.append(a[-1]) or run_pass(*a))
+    made, run_pass = [], inference.run_pass
+    monkeypatch.setattr(inference, "run_pass", lambda *a: made.append(a[-1]) or run_pass(*a))
     return made
 
 
 @pytest.fixture
 def only_packed(monkeypatch):
-    for method in ("_write", "_score"):
+    for method in ("_generate", "_score"):
         monkeypatch.setattr(PlainPath, method, None)
 
 
@@ -195,7 +195,7 @@ def test_only_what_fits_a_sliding_window_is_packed(save, passes):
 def test_a_reply_that_reasons_gets_more_room_than_its_answer(save, only_packed, monkeypatch):
     backend = open_hf(save("llama"), reasoning_tokens=10)
     expected = texts(backend, [replace(request, max_tokens=11) for request in WRITING])
-    monkeypatch.setattr(f"{Draft.__module__}.after_reasoning", lambda text: None)
+    monkeypatch.setattr(f"{Generation.__module__}.after_reasoning", lambda text: None)
     assert texts(backend, WRITING) == expected
 
 

@@ -5,7 +5,7 @@ from functools import cache
 import pytest
 
 from harness import Generate, LogProbability
-from harness_plugins.backends.local.drafts import WATCHED_TOKENS
+from harness_plugins.backends.local.generation import WATCHED_TOKENS
 from support import tiny
 from support.backends import open_hf
 
@@ -40,12 +40,12 @@ def opened(tmp_path_factory):
 
 
 def written(backend, text, **request):
-    """The draft of a model that writes `text`."""
+    """The generation of a model that writes `text`."""
     engine = backend._default
-    draft = engine.window.draft(Generate("Wo?", **request))
+    generation = engine.window.generation(Generate("Wo?", **request))
     for token in engine.tokens._vocabulary.encode_markup(text):
-        draft.add(token)
-    return draft
+        generation.add(token)
+    return generation
 
 
 @pytest.mark.parametrize(
@@ -59,7 +59,7 @@ def written(backend, text, **request):
         (MISTRAL, "<assistant>\n", ""),
     ],
 )
-def test_an_answer_is_scored_and_taught_outside_the_reasoning(opened, template, header, lead):
+def test_an_answer_is_scored_and_trained_outside_the_reasoning(opened, template, header, lead):
     tokens = opened(template)._default.tokens
     vocabulary = tokens._vocabulary
 
@@ -106,9 +106,9 @@ def test_long_reasoning_is_neither_cut_off_nor_decoded_again_and_again(opened, m
         lambda ids, **how: lengths.append(len(ids)) or decode(ids, **how),
     )
     reasoning = "?\n" * 1500
-    draft = written(backend, f"{reasoning}</think>\n\nJa\nmehr", max_tokens=4, stop=("\n",))
+    generation = written(backend, f"{reasoning}</think>\n\nJa\nmehr", max_tokens=4, stop=("\n",))
     assert max(lengths) < 3 * WATCHED_TOKENS
-    reply = draft.reply()
+    reply = generation.reply()
     assert (reply.raw, reply.cut_off) == (f"<think>{reasoning}</think>\n\nJa\n", False)
 
 

@@ -9,9 +9,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from harness import Generate, LogProbability, UserError
-from harness_plugins.backends.hf.packed import answering
+from harness_plugins.backends.hf.packed import inference
 from harness_plugins.backends.hf.plain import decoding, likelihood
-from harness_plugins.backends.local.drafts import Draft
+from harness_plugins.backends.local.generation import Generation
 from support import tiny
 from support.backends import likelihoods, open_hf, replies, texts
 from support.one_at_a_time import plain_greedy, plain_log_probability
@@ -141,7 +141,7 @@ def test_running_out_of_memory_shrinks_the_batch_and_changes_nothing(
 
         return limited
 
-    monkeypatch.setattr(answering, "run_pass", short_of_memory(answering.run_pass))
+    monkeypatch.setattr(inference, "run_pass", short_of_memory(inference.run_pass))
     monkeypatch.setattr(decoding, "decode", short_of_memory(decoding.decode))
     monkeypatch.setattr(likelihood, "likelihoods", short_of_memory(likelihood.likelihoods))
     assert (texts(backend, writing), likelihoods(backend, scoring)) == expected
@@ -212,7 +212,7 @@ class Words:
     ],
 )
 def test_reasoning_has_its_own_budget_and_ignores_stop_strings(written, raw, cut_off):
-    draft = Draft(Generate("", max_tokens=5, stop=("\n",)), [], Words(), 5, room=99)
+    generation = Generation(Generate("", max_tokens=5, stop=("\n",)), [], Words(), 5, room=99)
     for token in written.split(" "):
-        draft.add(Words.all.index(token))
-    assert (draft.reply().raw, draft.reply().cut_off) == (raw, cut_off)
+        generation.add(Words.all.index(token))
+    assert (generation.reply().raw, generation.reply().cut_off) == (raw, cut_off)

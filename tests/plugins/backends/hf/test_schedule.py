@@ -11,15 +11,15 @@ from hypothesis import strategies as st
 from harness import Generate
 from harness_plugins.backends.hf.packed import layout
 from harness_plugins.backends.hf.packed.jobs import (
-    Answer,
-    Reading,
-    Writing,
-    in_reading_order,
-    in_writing_order,
+    GenerationJob,
+    ScoringJob,
+    TokenResult,
+    in_generation_order,
+    in_scoring_order,
 )
-from harness_plugins.backends.hf.packed.prompt_lookup import guess, spelled
-from harness_plugins.backends.hf.packed.schedule import Limits, Schedule
-from harness_plugins.backends.local.drafts import Draft
+from harness_plugins.backends.hf.packed.prompt_lookup import as_string, lookup_candidates
+from harness_plugins.backends.hf.packed.schedule import Limits, Scheduler
+from harness_plugins.backends.local.generation import Generation
 from harness_plugins.backends.local.scoring import Part
 from harness_plugins.backends.local.tokens import Scored, compact
 
@@ -41,24 +41,24 @@ class Toy:
         self.limits, self.best, self.kept, self.passes = limits, best, {}, []
 
     def __call__(self, spans):
-        offered = [(s, s.start + n, t) for s in spans for n, t in enumerate(s.offer.tokens)]
-        self.passes.append(len(offered))
-        assert len(offered) <= self.limits.step_tokens
+        computed = [(s, s.start + n, t) for s in spans for n, t in enumerate(s.chunk.tokens)]
+        self.passes.append(len(computed))
+        assert len(computed) <= self.limits.step_tokens
         assert len(spans) <= self.limits.rows
-        self.kept |= {span.slots[at]: (at, token) for span, at, token in offered}
+        self.kept |= {span.slots[at]: (at, token) for span, at, token in computed}
         assert max(self.kept) < self.limits.slots
         pasts = [sorted(self.kept[slot] for slot in slots) for slots in _seen_slots(spans)]
-        for (_, at, _), past in zip(offered, pasts, strict=True):
+        for (_, at, _), past in zip(computed, pasts, strict=True):
             assert [position for position, _ in past] == list(range(at + 1))
-        offsets = accumulate((len(span.offer.tokens) for span in spans), initial=0)
+        offsets = accumulate((len(span.chunk.tokens) for span in spans), initial=0)
         return [
-            [self._answer(pasts[offset + q.position - span.start], q) for q in span.offer.questions]
+            [self._result(pasts[offset + t.position - span.start], t) for t in span.chunk.targets]
             for span, offset in zip(spans, offsets, strict=False)
         ]
 
-    def _answer(self, past, question):
+    def _result(self, past, target):
         tokens = [token for _, token in past]
-        return Answer(self.best(tokens), log_probability(tokens, question.token))
+        return TokenResult(self.best(tokens), log_probability(tokens, target.token))
 
 
 def _seen_slots(spans):
@@ -82,14 +82,16 @@ class Digits:
         return "".join(map(str, tokens))
 
 
-def draft(prompt, max_tokens, stop=()):
-    return Draft(Generate("", max_tokens=max_tokens, stop=stop), compact(prompt), Digits(), 0, 999)
+def generation(prompt, max_tokens, stop=()):
+    return Generation(
+        Generate("", max_tokens=max_tokens, stop=stop), compact(prompt), Digits(), 0, 999
+    )
 
 
 def run(jobs, limits, **toy):
     limits = limits._replace(slots=max(limits.slots, *(job.size for job in jobs)))
     model = Toy(limits, **toy)
-    finished = [job for some in Schedule(jobs, limits).run(model) for job in some]
+    finished = [job for some in Scheduler(jobs, limits).run(model) for job in some]
     assert sorted(map(id, finished)) == sorted(map(id, jobs))
     return model.passes
 
@@ -120,12 +122,12 @@ ROOMY = Limits(slots=10_000, rows=64, step_tokens=64, free_tokens=8)
 def test_every_reply_is_that_of_one_token_at_a_time(prompts, limits, data):
     budgets = st.tuples(st.integers(1, 25), st.sampled_from([(), ("3",), ("01", "22")]))
     asked = [(prompt, *data.draw(budgets)) for prompt in prompts]
-    drafts, expected = [draft(*row) for row in asked], [draft(*row) for row in asked]
-    run(in_writing_order(list(map(Writing, drafts))), limits)
+    generations, expected = [generation(*row) for row in asked], [generation(*row) for row in asked]
+    run(in_generation_order(list(map(GenerationJob, generations))), limits)
     for alone in expected:
         while not alone.done:
-            alone.add(erratic([*alone.prompt, *alone.written]))
-    assert [d.reply() for d in drafts] == [d.reply() for d in expected]
+            alone.add(erratic([*alone.prompt, *alone.output_ids]))
+    assert [one.reply() for one in generations] == [one.reply() for one in expected]
 
 
 @given(prompts(), limits, st.data())
@@ -134,8 +136,8 @@ def test_every_token_is_scored_and_each_distinct_one_is_computed_once(texts, lim
     pieces = [
         Scored(compact(t[:cut]), compact(t[cut:])) for t, cut in zip(texts, cuts, strict=True)
     ]
-    jobs = [Reading(Part(None, piece)) for piece in pieces]
-    passes = run(in_reading_order(jobs), limits)
+    jobs = [ScoringJob(Part(None, piece)) for piece in pieces]
+    passes = run(in_scoring_order(jobs), limits)
     for job, text, cut in zip(jobs, texts, cuts, strict=True):
         steps = [(text[:at], text[at]) for at in range(cut, len(text))]
         assert job.likelihood() == (
@@ -147,16 +149,18 @@ def test_every_token_is_scored_and_each_distinct_one_is_computed_once(texts, lim
 
 def test_a_reply_that_copies_the_prompt_takes_few_passes():
     text = [int(token) for token in np.random.default_rng(0).permutation(range(5, 105))]
-    copying = draft([*text, *text[:2]], max_tokens=90)
-    passes = run([Writing(copying)], ROOMY, best=lambda seen: text[(len(seen)) % len(text)])
-    assert list(copying.written) == text[2:92]
+    copying = generation([*text, *text[:2]], max_tokens=90)
+    passes = run([GenerationJob(copying)], ROOMY, best=lambda seen: text[(len(seen)) % len(text)])
+    assert list(copying.output_ids) == text[2:92]
     assert len(passes) <= 12
 
 
 def test_waiting_jobs_start_as_others_leave_and_ten_times_as_many_need_no_more_slots():
     def passes(count):
-        drafts = [draft([*[0] * 50, 5 + n % 200], 1 if n % 10 else 20) for n in range(count)]
-        jobs = in_writing_order(list(map(Writing, drafts)))
+        generations = [
+            generation([*[0] * 50, 5 + n % 200], 1 if n % 10 else 20) for n in range(count)
+        ]
+        jobs = in_generation_order(list(map(GenerationJob, generations)))
         return run(jobs, ROOMY._replace(slots=160), best=lambda seen: len(seen))
 
     few, many = passes(20), passes(200)
@@ -165,7 +169,7 @@ def test_waiting_jobs_start_as_others_leave_and_ten_times_as_many_need_no_more_s
 
 
 @pytest.mark.parametrize(
-    ("text", "at_least", "guessed"),
+    ("text", "at_least", "candidates"),
     [
         ([1, 2, 3], 4, []),
         ([1, 2, 3, 4, 5, 1, 2], 0, [3]),
@@ -174,5 +178,5 @@ def test_waiting_jobs_start_as_others_leave_and_ten_times_as_many_need_no_more_s
         ([55_296, 250_000, 9, 55_296, 250_000], 0, [9]),
     ],
 )
-def test_a_guess_is_what_followed_the_same_tokens_before(text, at_least, guessed):
-    assert guess(spelled(text), at_least, at_most=5) == guessed
+def test_the_candidates_are_what_followed_the_same_tokens_before(text, at_least, candidates):
+    assert lookup_candidates(as_string(text), at_least, at_most=5) == candidates

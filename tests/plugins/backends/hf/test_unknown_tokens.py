@@ -28,25 +28,28 @@ def test_a_label_that_cannot_be_spelt_is_refused_before_it_is_scored(flan, label
 
 
 @pytest.mark.parametrize("text", ["Η ταινία ήταν υπέροχη", "这部电影很好看", "यह फ़िल्म अच्छी थी"])
-def test_a_text_that_is_largely_unknown_is_neither_read_nor_taught(flan, text):
+def test_a_text_that_is_largely_unknown_is_neither_read_nor_trained_on(flan, text):
     with pytest.raises(UserError, match="cannot spell much of the text"):
         replies(flan, [Generate(f"Is this review positive or negative?\n{text}")])
     with pytest.raises(UserError, match="cannot spell much of the text"):
         flan._default.tokens.of_answer(Generate(QUESTION), text)
-    assert flan._default.window.drafts([Generate(text, verbatim=True)])
+    assert flan._default.window.generations([Generate(text, verbatim=True)])
     assert flan._default.tokens.of_answer(Generate(QUESTION), "El niño llega mañana 🙂")
 
 
 def test_a_long_instruction_does_not_hide_unreadable_inputs(flan):
     template = "Classify the sentiment of this customer review as good or bad.\n{}\nSentiment:"
     with pytest.raises(UserError, match="cannot spell much of the text"):
-        flan._default.window.drafts([Generate(template.format(text)) for text in ("ดี", "แย่")])
+        flan._default.window.generations([Generate(template.format(text)) for text in ("ดี", "แย่")])
 
 
 def test_one_unreadable_row_among_many_is_counted_and_stops_no_run(flan):
     prompts = ["这部电影很好看", *(f"Satz {number}" for number in range(10))]
-    drafts = flan._default.window.drafts(list(map(Generate, prompts)))
-    assert [draft.reply().events for draft in drafts] == [["unknown_tokens"], *[[]] * 10]
+    generations = flan._default.window.generations(list(map(Generate, prompts)))
+    assert [generation.reply().events for generation in generations] == [
+        ["unknown_tokens"],
+        *[[]] * 10,
+    ]
 
 
 def test_a_few_unknown_tokens_are_counted(flan):

@@ -106,17 +106,17 @@ def test_a_real_model_can_write_its_own_prompts():
 
 
 @given(st.lists(st.tuples(*[st.integers(0, 4)] * 3), min_size=1, max_size=20), st.integers(1, 8))
-def test_survivors_hold_each_objectives_best_and_no_beaten_prompt_before_the_front(merits, count):
+def test_survivors_hold_each_objectives_best_and_the_front_before_any_other(fitnesses, count):
     front = [
         at
-        for at, own in enumerate(merits)
-        if not any(other != own and all(map(int.__ge__, other, own)) for other in merits)
+        for at, own in enumerate(fitnesses)
+        if not any(other != own and all(map(int.__ge__, other, own)) for other in fitnesses)
     ]
-    chosen = selection.survivors(merits, count, 0)
-    assert selection.pareto_front(merits) == front
-    assert min(count, len(merits)) <= len(set(chosen)) == len(chosen) <= max(count, 3)
-    assert [max(merits[at][i] for at in chosen) for i in range(3)] == list(
-        map(max, zip(*merits, strict=True))
+    chosen = selection.survivors(fitnesses, count, 0)
+    assert selection.pareto_front(fitnesses) == front
+    assert min(count, len(fitnesses)) <= len(set(chosen)) == len(chosen) <= max(count, 3)
+    assert [max(fitnesses[at][i] for at in chosen) for i in range(3)] == list(
+        map(max, zip(*fitnesses, strict=True))
     )
     assert set(chosen) <= set(front) or set(front) <= set(chosen)
 

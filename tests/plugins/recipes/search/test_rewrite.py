@@ -118,11 +118,11 @@ def test_dpo_finds_the_preferred_rewrite_and_resumes(picky_task, monkeypatch):
     def killed_in_round_two(recipe, number):
         if number == 2:
             raise KeyboardInterrupt
-        play(recipe, number)
+        run_round(recipe, number)
 
-    play = dpo.RewriteDpo.play
+    run_round = dpo.RewriteDpo.run_round
     with monkeypatch.context() as patch:
-        patch.setattr(dpo.RewriteDpo, "play", killed_in_round_two)
+        patch.setattr(dpo.RewriteDpo, "run_round", killed_in_round_two)
         with pytest.raises(KeyboardInterrupt):
             train_by_dpo(picky_task)
     [first] = Path("results").rglob("checkpoints/round1-*/checkpoint-12/adapter_model.safetensors")

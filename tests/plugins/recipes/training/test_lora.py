@@ -67,7 +67,7 @@ def test_the_training_text_is_the_prompt_of_a_run_with_the_answer_and_an_end(arc
     assert prepared(task, model, "lora")[0] == {"source": "all", "held_out": False, "text": wanted}
 
 
-def test_of_a_classifications_labels_only_the_right_one_is_taught():
+def test_of_a_classifications_labels_only_the_right_one_is_trained_on():
     task = write_task(LABELS)
     texts = [row["text"] for row in prepared(task, save_model(), "lora")]
     assert (len(texts), texts[1]) == (24, "<s>Farbe von 1 Blut: rot</s>")

@@ -5,7 +5,7 @@ from harness import Example, Point
 from harness.tasks import hold_out
 from harness_plugins.recipes.training.checkpoints import CheckpointLog, checkpoint_in
 from harness_plugins.recipes.training.options import TrainingOptions
-from harness_plugins.recipes.training.plan import TrainingPlan, in_passes
+from harness_plugins.recipes.training.plan import TrainingPlan, micro_batches
 
 
 @given(
@@ -17,7 +17,7 @@ from harness_plugins.recipes.training.plan import TrainingPlan, in_passes
 def test_passes_hold_each_steps_rows_within_the_limit(lengths, limit, processes, each):
     options = TrainingOptions(steps=5, batch_size=processes * each)
     batches = TrainingPlan.shuffled("", ["x" * length for length in lengths], [], options).batches
-    steps = in_passes(batches, lengths, limit, 4, processes)
+    steps = micro_batches(batches, lengths, limit, 4, processes)
     [count] = set(map(len, steps))
     assert count % processes == 0
     for batch, passes in zip(batches, steps, strict=True):
@@ -28,12 +28,12 @@ def test_passes_hold_each_steps_rows_within_the_limit(lengths, limit, processes,
 
 def test_rows_of_like_length_share_a_pass():
     lengths = [9, 90, 10, 40, 88, 41]
-    assert in_passes([list(range(6))], lengths, 999, 3, 1) == [[[1, 4], [5, 3], [2, 0]]]
+    assert micro_batches([list(range(6))], lengths, 999, 3, 1) == [[[1, 4], [5, 3], [2, 0]]]
 
 
 def test_every_row_comes_once_before_any_comes_again():
-    course = TrainingPlan.shuffled("", ["x"] * 12, [], TrainingOptions(steps=3, batch_size=4))
-    assert sorted(index for batch in course.batches for index in batch) == list(range(12))
+    plan = TrainingPlan.shuffled("", ["x"] * 12, [], TrainingOptions(steps=3, batch_size=4))
+    assert sorted(index for batch in plan.batches for index in batch) == list(range(12))
 
 
 @given(st.lists(st.integers(0, 9), min_size=1, max_size=60), st.floats(0, 0.5), st.integers(0, 9))

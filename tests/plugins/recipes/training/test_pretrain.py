@@ -10,11 +10,11 @@ from hypothesis import strategies as st
 import harness
 from harness.registry import read_transcripts
 from harness.tasks.contamination import ContaminationIndex
-from harness_plugins.recipes.training.pretrain.cutting import Cutter
+from harness_plugins.recipes.training.pretrain.augmentation import Line, augmented
+from harness_plugins.recipes.training.pretrain.chunking import Chunker
 from harness_plugins.recipes.training.pretrain.names import FIRST_NAMES
 from harness_plugins.recipes.training.pretrain.recipe import Pretrain
 from harness_plugins.recipes.training.pretrain.turns import Turn, normalised
-from harness_plugins.recipes.training.pretrain.versions import Line, augmented
 from harness_tasks.benchmarks.fredsum.data import Debates
 from harness_tasks.benchmarks.perplexity.corpora import CORPORA
 from support.training import adapt, prepared, save_model
@@ -86,7 +86,7 @@ def test_the_nine_versions():
 )
 def test_pieces_fit_start_with_a_label_and_lose_nothing(turns, limit):
     lines = [Line(f"[{number}:]", " ".join(words)) for number, words in enumerate(turns)]
-    pieces = list(Cutter(len, limit).pieces(lines))
+    pieces = list(Chunker(len, limit).pieces(lines))
     assert all(len(piece) <= limit for piece in pieces)
     parts = [line.partition(" ") for piece in pieces for line in piece.split("\n")]
     for line in lines:
@@ -101,8 +101,8 @@ def test_weights_are_shares_of_the_tokens(monkeypatch):
     tokens = Counter()
 
     def count(recipe, *folders):
-        [course] = recipe.courses
-        for row in (course.rows[index] for batch in course.batches for index in batch):
+        [plan] = recipe.plans
+        for row in (plan.rows[index] for batch in plan.batches for index in batch):
             tokens["oui" in recipe.trainable.tokens.decode(row.answer)] += len(row)
         raise StopIteration
 

@@ -1,4 +1,4 @@
-"""The attention that a model's layers call in a packed pass, over one pool of keys and values."""
+"""The attention function that a model's layers call in a packed pass, over one shared KV cache."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -18,7 +18,7 @@ NAME = "harness_packed"
 
 
 class KVCache:
-    """Every layer's keys and values, as (slots, heads, width), beside that layer's weights."""
+    """Every layer's keys and values, as (slots, heads, width). A slot holds one token."""
 
     def __init__(self, slots: int) -> None:
         self._slots = slots
@@ -71,18 +71,18 @@ class _Plan:
 class _Pass:
     def __init__(self, spans: Sequence[Span], kv_cache: KVCache) -> None:
         self._spans = spans
-        self._pool = kv_cache
+        self._kv_cache = kv_cache
         self._plans: dict[tuple[torch.device, torch.dtype], _Plan] = {}
 
     def attend(self, layer: Any, query: Tensor, key: Tensor, value: Tensor, scale: float) -> Tensor:
-        """Takes and gives (tokens, heads, width)."""
+        """Attend over the cache. Inputs and output have the shape (tokens, heads, width)."""
         heads, width = key.shape[1:]
         # The query heads that share a key head count as more queries, so no key is repeated.
         query = query.unflatten(1, (heads, -1))
         if (where := (query.device, query.dtype)) not in self._plans:
             self._plans[where] = _Plan(self._spans, query, group=query.shape[2])
         plan = self._plans[where]
-        kv_cache = self._pool.store(layer, plan.written, key, value)
+        kv_cache = self._kv_cache.store(layer, plan.written, key, value)
         gathered = query.index_select(0, plan.queries).transpose(1, 2).contiguous()
         outputs, log_sums = [], []
         for block, queries in zip(
@@ -126,7 +126,7 @@ AttentionInterface.register(NAME, _attention)
 
 @contextmanager
 def packed(model: Any, spans: Sequence[Span], kv_cache: KVCache) -> Iterator[None]:
-    """Within it, the model's one input row is the tokens of these spans."""
+    """Within the block, the model treats its one input row as the tokens of these spans."""
     usual, model.config._attn_implementation = model.config._attn_implementation, NAME
     outer = _current.set(_Pass(spans, kv_cache))
     try:

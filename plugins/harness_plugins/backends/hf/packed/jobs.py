@@ -1,4 +1,4 @@
-"""What each request needs computed, and what it does with the predictions."""
+"""The requests in the scheduler: which tokens each needs next, and what it does with the logits."""
 
 import math
 from abc import ABC, abstractmethod
@@ -6,37 +6,43 @@ from collections.abc import Sequence
 from itertools import islice, pairwise, zip_longest
 from typing import NamedTuple, TypeVar
 
-from harness_plugins.backends.hf.packed.prompt_lookup import guess, spelled
-from harness_plugins.backends.local.drafts import Draft
+from harness_plugins.backends.hf.packed.prompt_lookup import as_string, lookup_candidates
+from harness_plugins.backends.local.generation import Generation
 from harness_plugins.backends.local.scoring import Likelihood, Part
 from harness_plugins.backends.local.tokens import Ids, common_length
 
 J = TypeVar("J", bound="Job")
 
 
-class Question(NamedTuple):
-    """What follows the token at `position`, and how likely is it to be `token`?"""
+class Target(NamedTuple):
+    """Asks for the likeliest token after `position`, and for the log-probability of `token`."""
 
     position: int
     token: int = 0
 
 
-class Answer(NamedTuple):
+class TokenResult(NamedTuple):
+    """The answer to a `Target`."""
+
     best: int
     log_probability: float
 
 
-class Offer(NamedTuple):
+class Chunk(NamedTuple):
+    """The tokens that a job adds to a forward pass, and the logits that it needs from it."""
+
     tokens: Sequence[int]
-    questions: Sequence[Question] = ()
+    targets: Sequence[Target] = ()
 
 
 class Job(ABC):
+    """One request in the scheduler."""
+
     def __init__(self, tokens: Ids, size: int) -> None:
         self.tokens = tokens
         self.size = size
         """The most tokens whose keys and values it keeps."""
-        self.borrowed = 0
+        self.prefix_length = 0
         """How many of its first tokens the jobs before it compute."""
         self.computed = 0
         self.seconds = 0.0
@@ -46,63 +52,71 @@ class Job(ABC):
     def finished(self) -> bool: ...
 
     @abstractmethod
-    def offer(self, most: int, free: int) -> Offer:
-        """At most `most` tokens to compute next. Up to `free` of them cost next to nothing."""
+    def next_chunk(self, most: int, free: int) -> Chunk:
+        """Give at most `most` tokens to compute. Up to `free` of them cost next to nothing."""
 
     @abstractmethod
-    def take(self, offer: Offer, answers: Sequence[Answer]) -> None: ...
+    def accept(self, chunk: Chunk, results: Sequence[TokenResult]) -> None:
+        """Take the results for the chunk's targets."""
 
 
-class Writing(Job):
-    """Goes on with a draft until it is done, or has written its planned tokens."""
+class GenerationJob(Job):
+    """Decodes greedily until the reply is done, or has used up its planned tokens."""
 
-    def __init__(self, draft: Draft) -> None:
-        tokens = draft.prompt + draft.written if draft.written else draft.prompt
+    def __init__(self, generation: Generation) -> None:
+        tokens = (
+            generation.prompt + generation.output_ids
+            if generation.output_ids
+            else generation.prompt
+        )
         # The last token that is written is never read.
-        super().__init__(tokens, len(draft.prompt) + max(draft.planned_tokens, 1) - 1)
-        self.draft = draft
+        super().__init__(tokens, len(generation.prompt) + max(generation.planned_tokens, 1) - 1)
+        self.generation = generation
         self._text = ""
 
     @property
     def finished(self) -> bool:
-        return self.draft.done or self.computed == self.size
+        return self.generation.done or self.computed == self.size
 
-    def offer(self, most: int, free: int) -> Offer:
+    def next_chunk(self, most: int, free: int) -> Chunk:
         if self.computed + most < len(self.tokens):
-            return Offer(self.tokens[self.computed : self.computed + most])
-        self._text = self._text or spelled(self.tokens)
+            return Chunk(self.tokens[self.computed : self.computed + most])
+        self._text = self._text or as_string(self.tokens)
         known = list(map(ord, self._text[self.computed :]))
         room = min(most, self.size - self.computed) - len(known)
-        guessed = guess(self._text, free - len(known), room)
+        candidates = lookup_candidates(self._text, free - len(known), room)
         last = len(self._text) - 1
-        return Offer(known + guessed, [Question(last + n) for n in range(len(guessed) + 1)])
+        return Chunk(known + candidates, [Target(last + n) for n in range(len(candidates) + 1)])
 
-    def take(self, offer: Offer, answers: Sequence[Answer]) -> None:
-        if not answers:
-            self.computed += len(offer.tokens)
+    def accept(self, chunk: Chunk, results: Sequence[TokenResult]) -> None:
+        if not results:
+            self.computed += len(chunk.tokens)
             return
-        # An answer counts only if all the guesses before it were what the model would write.
-        guesses = offer.tokens[len(self._text) - self.computed :]
-        for answer, guessed in zip_longest(answers, guesses):
+        # A result counts only if all the candidates before it were what the model would write.
+        candidates = chunk.tokens[len(self._text) - self.computed :]
+        for result, candidate in zip_longest(results, candidates):
             self.computed = len(self._text)
-            self._text += chr(answer.best)
-            self.draft.add(answer.best)
-            if self.draft.done or answer.best != guessed:
+            self._text += chr(result.best)
+            self.generation.add(result.best)
+            if self.generation.done or result.best != candidate:
                 break
         if self.finished:
             self._text = ""
 
 
-class Reading(Job):
-    """Scores a continuation. Whichever job computes a token asks for all that share it."""
+class ScoringJob(Job):
+    """Scores a continuation.
+
+    The job that computes a shared token scores it for all who share it.
+    """
 
     def __init__(self, part: Part) -> None:
         context, self.continuation = part.piece
         tokens = context + self.continuation[:-1]
         super().__init__(tokens, len(tokens))
         self.part = part
-        self.first_asked = len(context) - 1
-        self.readers: list[tuple[Reading, range]] = []
+        self.first_target = len(context) - 1
+        self.scored_for: list[tuple[ScoringJob, range]] = []
         self._sums: list[float] = []
         self._greedy = True
 
@@ -110,57 +124,62 @@ class Reading(Job):
     def finished(self) -> bool:
         return self.computed == self.size
 
-    def offer(self, most: int, free: int) -> Offer:
+    def next_chunk(self, most: int, free: int) -> Chunk:
         tokens = self.tokens[self.computed : self.computed + most]
-        questions = [
-            Question(position, reader.continuation[position - reader.first_asked])
-            for reader, positions in self._readers_of_next(len(tokens))
+        targets = [
+            Target(position, job.continuation[position - job.first_target])
+            for job, positions in self._scored_in_next(len(tokens))
             for position in positions
         ]
-        return Offer(tokens, questions)
+        return Chunk(tokens, targets)
 
-    def take(self, offer: Offer, answers: Sequence[Answer]) -> None:
-        pairs = zip(offer.questions, answers, strict=True)
-        for reader, positions in self._readers_of_next(len(offer.tokens)):
+    def accept(self, chunk: Chunk, results: Sequence[TokenResult]) -> None:
+        pairs = zip(chunk.targets, results, strict=True)
+        for job, positions in self._scored_in_next(len(chunk.tokens)):
             its = list(islice(pairs, len(positions)))
-            reader._sums.append(math.fsum(answer.log_probability for _, answer in its))
-            reader._greedy &= all(question.token == answer.best for question, answer in its)
-        self.computed += len(offer.tokens)
+            job._sums.append(math.fsum(result.log_probability for _, result in its))
+            job._greedy &= all(target.token == result.best for target, result in its)
+        self.computed += len(chunk.tokens)
 
     def likelihood(self) -> Likelihood:
         return Likelihood(math.fsum(self._sums), self._greedy)
 
-    def _readers_of_next(self, count: int) -> list[tuple["Reading", range]]:
+    def _scored_in_next(self, count: int) -> list[tuple["ScoringJob", range]]:
         start, stop = self.computed, self.computed + count
-        cut = ((job, range(max(start, at.start), min(stop, at.stop))) for job, at in self.readers)
+        cut = (
+            (job, range(max(start, at.start), min(stop, at.stop))) for job, at in self.scored_for
+        )
         return [(job, positions) for job, positions in cut if positions]
 
 
-def in_writing_order(jobs: Sequence[Writing]) -> list[Writing]:
+def in_generation_order(jobs: Sequence[GenerationJob]) -> list[GenerationJob]:
+    """Sort the jobs so that each reuses the prefix of the one before it."""
     ordered = _as_tree(jobs)
     for job in ordered:
-        job.borrowed = min(job.borrowed, len(job.tokens) - 1)  # It needs the last one's logits.
+        # It needs the logits of its last token, and so computes that itself.
+        job.prefix_length = min(job.prefix_length, len(job.tokens) - 1)
     return ordered
 
 
-def in_reading_order(jobs: Sequence[Reading]) -> list[Reading]:
+def in_scoring_order(jobs: Sequence[ScoringJob]) -> list[ScoringJob]:
+    """Sort the jobs by prefix, and tell each which of its tokens it scores for later jobs."""
     ordered = _as_tree(jobs)
-    path: list[Reading] = []  # The jobs that compute the current one's tokens, from its start.
+    path: list[ScoringJob] = []  # The jobs that compute the current one's tokens, from its start.
     for job in ordered:
-        while path and path[-1].borrowed >= job.borrowed:
+        while path and path[-1].prefix_length >= job.prefix_length:
             path.pop()
         path.append(job)
-        stop = job.first_asked + len(job.continuation)
+        stop = job.first_target + len(job.continuation)
         for computing in reversed(path):
-            if positions := range(max(computing.borrowed, job.first_asked), stop):
-                computing.readers.append((job, positions))
-            stop = min(stop, computing.borrowed)
+            if positions := range(max(computing.prefix_length, job.first_target), stop):
+                computing.scored_for.append((job, positions))
+            stop = min(stop, computing.prefix_length)
     return ordered
 
 
 def _as_tree(jobs: Sequence[J]) -> list[J]:
-    """Sorting walks the tree of prefixes: no earlier job shares more than the one just before."""
+    """Sort by tokens, which walks the prefix tree: no job shares more than the previous one."""
     ordered = sorted(jobs, key=lambda job: job.tokens)
     for before, job in pairwise(ordered):
-        job.borrowed = common_length(before.tokens, job.tokens)
+        job.prefix_length = common_length(before.tokens, job.tokens)
     return ordered

@@ -17,7 +17,7 @@ from harness_plugins.backends.hf.packed.schedule import Indices, Span
 TILE = 128
 """A longer span is cut up, since half of a causal block is masked and computed all the same."""
 LONG_RUN = 128
-"""From this many slots times users, a call of its own costs less than gathering."""
+"""A run with this many slots times users is cheaper as its own block than gathered."""
 SHORTEST_RUN = 16
 GATHERED_SLOTS = 4096
 # CUDA's kernel wants the rows of a mask aligned.
@@ -41,7 +41,7 @@ class _Tile(NamedTuple):
 
 
 def blocks_of(spans: Sequence[Span]) -> list[Block]:
-    """Each token meets each slot up to its own in exactly one block."""
+    """Split a pass's attention so that each query meets each key up to its own in one block."""
     seen_by: dict[tuple[int, int], list[int]] = defaultdict(list)
     alike: dict[tuple[int, int], list[_Tile]] = defaultdict(list)
     offset = 0
@@ -60,7 +60,7 @@ def blocks_of(spans: Sequence[Span]) -> list[Block]:
 
 
 def results_of_each_token(blocks: Sequence[Block]) -> Indices:
-    """As (tokens, most blocks): rows of the blocks' results laid end to end, or `NONE`."""
+    """For each token, its rows in the blocks' concatenated results, padded with `NONE`."""
     queries = np.concatenate([block.queries.ravel() for block in blocks])
     rows = np.flatnonzero(queries != NONE)
     rows = rows[np.argsort(queries[rows], kind="stable")]
@@ -71,7 +71,7 @@ def results_of_each_token(blocks: Sequence[Block]) -> Indices:
 
 
 def _long_runs(span: Span, stop: int) -> Iterator[slice]:
-    """Cut where jobs part ways, so that all who share a run name it alike."""
+    """The long runs of adjacent slots, cut where jobs diverge so that all users agree on them."""
     slots, users = span.slots[:stop], span.users[:stop]
     cuts = np.flatnonzero((np.diff(slots) != 1) | (np.diff(users) != 0)) + 1
     for start, end in pairwise([0, *cuts.tolist(), stop]):

@@ -9,21 +9,22 @@ from torch import Tensor
 
 from harness_plugins.backends.hf.logits import best_and_log_probabilities
 from harness_plugins.backends.hf.packed.attention import KVCache, packed
-from harness_plugins.backends.hf.packed.jobs import Answer
+from harness_plugins.backends.hf.packed.jobs import TokenResult
 from harness_plugins.backends.hf.packed.schedule import Span
 
 
 @torch.inference_mode()
-def run_pass(model: Any, kv_cache: KVCache, spans: Sequence[Span]) -> list[list[Answer]]:
+def run_pass(model: Any, kv_cache: KVCache, spans: Sequence[Span]) -> list[list[TokenResult]]:
+    """Run one forward pass over the spans, and return the results for each span's targets."""
     tokens: list[int] = []
     positions: list[int] = []
-    asked_at: list[int] = []
+    target_rows: list[int] = []
     for span in spans:
-        asked_at += (len(tokens) + q.position - span.start for q in span.offer.questions)
-        tokens += span.offer.tokens
+        target_rows += (len(tokens) + t.position - span.start for t in span.chunk.targets)
+        tokens += span.chunk.tokens
         positions += range(span.start, len(span.slots))
     # Several labels can ask about one token.
-    needed, rows = torch.tensor(asked_at, dtype=torch.long).unique(return_inverse=True)
+    needed, rows = torch.tensor(target_rows, dtype=torch.long).unique(return_inverse=True)
 
     def only_needed(_: Any, inputs: tuple[Tensor]) -> Tensor:
         return inputs[0][:, needed.to(inputs[0].device)]
@@ -38,9 +39,9 @@ def run_pass(model: Any, kv_cache: KVCache, spans: Sequence[Span]) -> list[list[
             position_ids=torch.tensor([positions], device=model.device),
             use_cache=False,
         ).logits
-    wanted = [question.token for span in spans for question in span.offer.questions]
+    wanted = [target.token for span in spans for target in span.chunk.targets]
     found = best_and_log_probabilities(
         logits, rows.to(logits.device), torch.tensor(wanted, dtype=torch.long, device=logits.device)
     )
-    answers = map(Answer, *found)
-    return [list(islice(answers, len(span.offer.questions))) for span in spans]
+    results = map(TokenResult, *found)
+    return [list(islice(results, len(span.chunk.targets))) for span in spans]

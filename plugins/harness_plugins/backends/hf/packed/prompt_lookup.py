@@ -1,19 +1,19 @@
-"""Guessing how a reply goes on, since answers copy from the prompt and from themselves."""
+"""Prompt-lookup decoding: answers often copy the prompt, which so gives candidate tokens."""
 
 from collections.abc import Sequence
 
-# A guess of n tokens needs the last 2n to have occurred before: a wrong token costs a right one's
+# Proposing n tokens needs the last 2n to have occurred before: a wrong token costs a right one's
 # time, and a long match goes on more often than a short one.
 MATCHES = (32, 16, 8, 4, 2)
 
 
-def spelled(tokens: Sequence[int]) -> str:
-    """A letter for each token, so that `str.rfind` does the searching."""
+def as_string(tokens: Sequence[int]) -> str:
+    """The tokens as one character each, so that `str.rfind` can search them."""
     return "".join(map(chr, tokens))
 
 
-def guess(text: str, at_least: int, at_most: int) -> list[int]:
-    """What followed the last earlier occurrence of the text's end, repeated if it is a loop."""
+def lookup_candidates(text: str, at_least: int, at_most: int) -> list[int]:
+    """The tokens that followed the text's end where it last occurred, repeated if it loops."""
     for length in MATCHES:
         if (found := text.rfind(text[-length:], 0, -1)) >= 0:
             followed = text[found + length :]

@@ -1,4 +1,4 @@
-"""Which tokens go into each pass of the model, and where their keys and values are kept."""
+"""Continuous batching: which tokens go into each forward pass, and which KV slots they use."""
 
 import time
 from collections import deque
@@ -8,7 +8,7 @@ from typing import Generic, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from harness_plugins.backends.hf.packed.jobs import Answer, J, Offer
+from harness_plugins.backends.hf.packed.jobs import Chunk, J, TokenResult
 
 Indices: TypeAlias = NDArray[np.int64]
 
@@ -25,21 +25,21 @@ class Limits(NamedTuple):
 class Span(NamedTuple):
     """One job's part of a pass."""
 
-    offer: Offer
+    chunk: Chunk
     slots: Indices
-    """Those of all the job's tokens so far. The offered ones come last."""
+    """The slots of all the job's tokens so far. Those of the chunk come last."""
     users: Indices
     """How many jobs hold each of these slots."""
 
     @property
     def start(self) -> int:
-        return len(self.slots) - len(self.offer.tokens)
+        return len(self.slots) - len(self.chunk.tokens)
 
 
-Model: TypeAlias = Callable[[Sequence[Span]], Sequence[Sequence[Answer]]]
+Model: TypeAlias = Callable[[Sequence[Span]], Sequence[Sequence[TokenResult]]]
 
 
-class Schedule(Generic[J]):
+class Scheduler(Generic[J]):
     """Jobs start in their order as soon as there is room, and leave when they are finished."""
 
     def __init__(self, jobs: Sequence[J], limits: Limits) -> None:
@@ -47,47 +47,50 @@ class Schedule(Generic[J]):
         self._waiting = deque(jobs)
         self._running: dict[J, Indices] = {}
         self._users = np.zeros(limits.slots, dtype=np.int64)
-        self._lent: Indices = np.zeros(0, dtype=np.int64)
-        """The slots that the next job borrows. It holds them already, since their job may leave."""
+        self._next_prefix: Indices = np.zeros(0, dtype=np.int64)
+        """The slots of the next job's prefix. It holds them already, since their job may end."""
 
     def run(self, model: Model) -> Iterator[list[J]]:
         """Yields the jobs that each pass has finished."""
         while self._waiting or self._running:
             started = time.perf_counter()
-            offers = self._offers()
-            spans = [self._span(job, offer) for job, offer in offers.items()]
-            answers = model(spans) if spans else []
-            tokens = sum(len(offer.tokens) for offer in offers.values())
+            chunks = self._next_chunks()
+            spans = [self._span(job, chunk) for job, chunk in chunks.items()]
+            results = model(spans) if spans else []
+            tokens = sum(len(chunk.tokens) for chunk in chunks.values())
             per_token = (time.perf_counter() - started) / max(tokens, 1)
-            for (job, offer), its_answers in zip(offers.items(), answers, strict=True):
-                job.seconds += per_token * len(offer.tokens)
-                job.take(offer, its_answers)
+            for (job, chunk), its_results in zip(chunks.items(), results, strict=True):
+                job.seconds += per_token * len(chunk.tokens)
+                job.accept(chunk, its_results)
             if finished := [job for job in self._running if job.finished]:
                 for job in finished:
                     self._users[self._running.pop(job)] -= 1
                 yield finished
 
-    def _offers(self) -> dict[J, Offer]:
-        """Only the newest job can be midway through its prompt, so what it borrows is ready."""
-        limits, offers = self._limits, {}
+    def _next_chunks(self) -> dict[J, Chunk]:
+        """Fill a pass: first the jobs that decode, and then prompts to prefill.
+
+        Only the newest job can be midway through its prompt, so any prefix that it reuses is ready.
+        """
+        limits, chunks = self._limits, {}
         left = limits.step_tokens
-        writing = [job for job in self._running if job.computed >= len(job.tokens)]
-        midway = deque(job for job in self._running if job.computed < len(job.tokens))
-        free = 0 if midway else limits.free_tokens // max(len(writing), 1)
-        for job in writing:
-            offers[job] = job.offer(limits.step_tokens // len(self._running), free)
-            left -= len(offers[job].tokens)
-        while job_to_read := (midway.pop() if midway else self._start_next(left)):
-            if not job_to_read.finished:
-                offers[job_to_read] = job_to_read.offer(left, 0)
-                left -= len(offers[job_to_read].tokens)
-        return offers
+        decoding = [job for job in self._running if job.computed >= len(job.tokens)]
+        prefilling = deque(job for job in self._running if job.computed < len(job.tokens))
+        free = 0 if prefilling else limits.free_tokens // max(len(decoding), 1)
+        for job in decoding:
+            chunks[job] = job.next_chunk(limits.step_tokens // len(self._running), free)
+            left -= len(chunks[job].tokens)
+        while job_to_prefill := (prefilling.pop() if prefilling else self._start_next(left)):
+            if not job_to_prefill.finished:
+                chunks[job_to_prefill] = job_to_prefill.next_chunk(left, 0)
+                left -= len(chunks[job_to_prefill].tokens)
+        return chunks
 
     def _start_next(self, tokens_left: int) -> J | None:
         if not self._waiting:
             return None
         job, limits = self._waiting[0], self._limits
-        own = job.size - job.borrowed
+        own = job.size - job.prefix_length
         has_turn = tokens_left > 0 and len(self._running) < min(limits.rows, limits.step_tokens)
         if not has_turn:
             return None
@@ -95,13 +98,13 @@ class Schedule(Generic[J]):
         if len(unused := np.flatnonzero(self._users == 0)[:own]) < own:
             return None
         self._users[unused] = 1
-        self._running[job] = slots = np.concatenate([self._lent, unused])
-        job.computed = job.borrowed
+        self._running[job] = slots = np.concatenate([self._next_prefix, unused])
+        job.computed = job.prefix_length
         self._waiting.popleft()
-        self._lent = slots[: self._waiting[0].borrowed if self._waiting else 0]
-        self._users[self._lent] += 1
+        self._next_prefix = slots[: self._waiting[0].prefix_length if self._waiting else 0]
+        self._users[self._next_prefix] += 1
         return job
 
-    def _span(self, job: J, offer: Offer) -> Span:
-        slots = self._running[job][: job.computed + len(offer.tokens)]
-        return Span(offer, slots, self._users[slots])
+    def _span(self, job: J, chunk: Chunk) -> Span:
+        slots = self._running[job][: job.computed + len(chunk.tokens)]
+        return Span(chunk, slots, self._users[slots])

@@ -26,14 +26,14 @@ class Batcher:
     max_width: float
 
     def run(self, jobs: Sequence[Job[T]], work: Callable[[list[T]], R]) -> Iterator[R]:
-        """The longest go first, so that a lack of memory shows at once.
+        """Run `work` on batches, the longest first, so that a lack of memory shows at once.
 
         What is left after any batch splits into the same batches again, as it does on resuming.
         """
         ordered = sorted(jobs, key=lambda job: -job.prompt_length)
         done = 0
         while done < len(ordered):
-            batch = self._fitting(ordered[done : done + self.max_rows])
+            batch = self._next_batch(ordered[done : done + self.max_rows])
             try:
                 result = work([job.item for job in batch])
             except Exception as error:
@@ -46,7 +46,7 @@ class Batcher:
             done += len(batch)
             yield result
 
-    def _fitting(self, jobs: Sequence[Job[T]]) -> Sequence[Job[T]]:
+    def _next_batch(self, jobs: Sequence[Job[T]]) -> Sequence[Job[T]]:
         prompt, answer = jobs[0].prompt_length, jobs[0].answer_length
         for rows, job in enumerate(jobs[1:], start=2):
             answer = max(answer, job.answer_length)

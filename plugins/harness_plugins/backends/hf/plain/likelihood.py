@@ -14,7 +14,7 @@ from harness_plugins.backends.local.tokens import Ids, Scored
 
 
 def likelihoods(model: Any, rows: Sequence[Sequence[Scored]]) -> list[Likelihood]:
-    """One for each piece. The pieces of a row differ only in their last token."""
+    """Score each piece. The pieces of a row differ only in their last token."""
     predicting = _decoder_logits if model.config.is_encoder_decoder else _causal_logits
     predicted = predicting(model, [row[0] for row in rows])
     return [

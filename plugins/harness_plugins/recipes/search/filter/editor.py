@@ -32,6 +32,8 @@ class SelectorOptions(Options):
 
 
 class Selector(Editor):
+    """Keeps the `keep` best lines of a text: at random, by NPMI, or by a trained policy."""
+
     Options = SelectorOptions
     options: SelectorOptions
 
@@ -74,12 +76,12 @@ def posts_in(text: str) -> list[str]:
 
 
 def top(scores: Sequence[float], count: int) -> list[int]:
-    """The places of the highest, in the order in which they came."""
+    """The indices of the `count` highest scores, in their original order."""
     return sorted(sorted(range(len(scores)), key=lambda at: -scores[at])[:count])
 
 
 def relevance(post: str, npmi: Npmi) -> float:
-    """How far its words lean to one label rather than another, for each word."""
+    """How much more the post's words point to one label than to another, per word."""
     words = words_in(post)
     known = (npmi[word].values() for word in words if word in npmi)
     sums = [sum(of_label) for of_label in zip(*known, strict=True)]

@@ -1,4 +1,4 @@
-"""How likely a post is to be kept: a linear layer on a frozen encoder's mean vector."""
+"""The policy that keeps or drops a post: a linear layer on a frozen encoder's mean embedding."""
 
 from collections import deque
 from collections.abc import Sequence
@@ -12,7 +12,7 @@ from torch import Tensor, nn
 
 from harness.util import progress
 from harness_plugins.backends.hf.embeddings import Embedder
-from harness_plugins.backends.hf.spelling import READS_MOST_SCRIPTS
+from harness_plugins.backends.local.spelling import READS_MOST_SCRIPTS
 
 POSTS_AT_ONCE = 512
 PRETRAINING_STEPS, PRETRAINING_RATE = 200, 0.01
@@ -58,6 +58,7 @@ class Policy(nn.Module):
         return (vectors - self.centre) / self.spread @ self.weight + self.bias
 
     def pretrain(self, vectors: Tensor, is_top: Tensor) -> None:
+        """Learn to imitate the ranking by NPMI, as the starting point for REINFORCE."""
         self.centre = vectors.mean(0)
         # The same length whatever the encoder, so that one learning rate suits all.
         self.spread = (vectors - self.centre).norm(dim=1).mean().clamp(min=1e-6)
@@ -70,26 +71,26 @@ class Policy(nn.Module):
 
 
 class Reinforce:
+    """Trains the policy by REINFORCE, with the mean of the latest rewards as the baseline."""
+
     def __init__(self, policy: Policy, learning_rate: float, seed: int) -> None:
         self._policy = policy
         self._optimiser = torch.optim.Adam(policy.parameters(), learning_rate)
-        self._chance = torch.Generator().manual_seed(seed)
+        self._rng = torch.Generator().manual_seed(seed)
         self._rewards: deque[float] = deque(maxlen=REWARDS_IN_THE_BASELINE)
 
     def draw(self, vectors: Tensor) -> Tensor:
-        """Whether each of an author's posts is kept."""
-        return torch.bernoulli(
-            self._policy(vectors).detach().sigmoid(), generator=self._chance
-        ).bool()
+        """Sample which of an author's posts to keep."""
+        return torch.bernoulli(self._policy(vectors).detach().sigmoid(), generator=self._rng).bool()
 
     def learn(self, episodes: Sequence[tuple[Tensor, Tensor, float]]) -> None:
-        """Each has an author's vectors, what was kept of them, and the reward."""
+        """Take one step. An episode is an author's embeddings, the posts kept, and the reward."""
         self._optimiser.zero_grad()
         for vectors, kept, reward in episodes:
             baseline = sum(self._rewards) / len(self._rewards) if self._rewards else reward
             self._rewards.append(reward)
-            surprise = nn.functional.binary_cross_entropy_with_logits(
+            negative_log_likelihood = nn.functional.binary_cross_entropy_with_logits(
                 self._policy(vectors), kept.float(), reduction="sum"
             )
-            ((reward - baseline) * surprise / len(episodes)).backward()
+            ((reward - baseline) * negative_log_likelihood / len(episodes)).backward()
         self._optimiser.step()

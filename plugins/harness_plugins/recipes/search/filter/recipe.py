@@ -1,4 +1,4 @@
-"""`relevance_filter`: the recipe."""
+"""`relevance_filter`: learning which of an author's posts to show a frozen system."""
 
 import logging
 import statistics
@@ -78,8 +78,8 @@ class RelevanceFilter(EditingRecipe):
         labels = [author.gold for author in self._authors]
         npmi = npmi_by_word(self.texts_in(self._authors), labels)
         write_npmi(self.folder / NPMI_FILE, npmi)
-        self._offer("random", {"ranking": "random", "seed": options.search_seed})
-        self._offer("npmi", {"ranking": "npmi"}, NPMI_FILE)
+        self._add_candidate("random", {"ranking": "random", "seed": options.search_seed})
+        self._add_candidate("npmi", {"ranking": "npmi"}, NPMI_FILE)
         vectors = vectors_of(self._embedder, [post for posts in by_author for post in posts])
         self._vectors = dict(
             zip(self._posts, vectors.split(list(map(len, by_author))), strict=True)
@@ -92,11 +92,11 @@ class RelevanceFilter(EditingRecipe):
         ]
         self._policy = Policy(vectors.shape[1])
         self._policy.pretrain(vectors, torch.tensor(is_top))
-        self._offer_policy("pretrained")
+        self._add_policy("pretrained")
         self._reinforce = Reinforce(self._policy, options.learning_rate, options.search_seed)
 
-    def play(self, number: int) -> None:
-        authors, rewards = self.chance.sample(self._authors, len(self._authors)), []
+    def run_round(self, number: int) -> None:
+        authors, rewards = self.rng.sample(self._authors, len(self._authors)), []
         with progress(f"epoch {number}", len(authors)) as advance:
             for start in range(0, len(authors), AUTHORS_IN_A_STEP):
                 rewards += self._step(some := authors[start : start + AUTHORS_IN_A_STEP])
@@ -104,7 +104,7 @@ class RelevanceFilter(EditingRecipe):
         log.warning("Epoch %d: the mean reward is %.3f.", number, statistics.fmean(rewards))
 
     def finalists(self) -> Finalists:
-        return Finalists(self._offer_policy("learned"), list(self.candidates.values()))
+        return Finalists(self._add_policy("learned"), list(self.candidates.values()))
 
     def _step(self, authors: Sequence[AnyExample]) -> list[float]:
         vectors = [self._vectors[author.id] for author in authors]
@@ -125,15 +125,17 @@ class RelevanceFilter(EditingRecipe):
         text = "\n".join(compress(self._posts[author.id], kept.tolist()))
         return replace(author, input=author.input | {self.field: text})
 
-    def _offer_policy(self, name: str) -> Candidate:
+    def _add_policy(self, name: str) -> Candidate:
         self._policy.save(self.folder / (file := f"{name}.safetensors"))
         encoder = self._encoder
         location = encoder.name if encoder.commit else str(encoder.folder.resolve())
-        return self._offer(
+        return self._add_candidate(
             name, {"ranking": "policy", "encoder": location, "revision": encoder.commit}, file
         )
 
-    def _offer(self, name: str, settings: dict[str, Json], file: str | None = None) -> Candidate:
+    def _add_candidate(
+        self, name: str, settings: dict[str, Json], file: str | None = None
+    ) -> Candidate:
         keep = self.options.keep
         editing = Editing(
             editor="selector",

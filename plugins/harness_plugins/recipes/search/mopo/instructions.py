@@ -1,4 +1,4 @@
-"""The second layer, of instructions that make new prompts, and the third, which rewrites those."""
+"""MOPO's second layer, whose instructions make new prompts, and its third, which rewrites them."""
 
 import random
 from dataclasses import dataclass
@@ -35,28 +35,28 @@ class Instruction:
 
     @property
     def success(self) -> float:
-        """A half for a new one, so that it gets its chance."""
+        """The smoothed share of its offspring that survived. A new instruction starts at a half."""
         return (self.survivors + 1) / (self.offspring + 2)
 
 
 class Instructions:
-    def __init__(self, chance: random.Random) -> None:
-        self._chance = chance
+    def __init__(self, rng: random.Random) -> None:
+        self._rng = rng
         self.all = [
             Instruction(k, text) for k, texts in FIRST_INSTRUCTIONS.items() for text in texts
         ]
 
-    def living(self, kind: str) -> list[Instruction]:
-        """The most successful first."""
+    def active(self, kind: str) -> list[Instruction]:
+        """The few instructions of a kind that are in use, the most successful first."""
         of_kind = (instruction for instruction in self.all if instruction.kind == kind)
         return sorted(of_kind, key=lambda instruction: -instruction.success)[:KEPT_OF_EACH_KIND]
 
     def draw(self, kind: str) -> Instruction:
-        living = self.living(kind)
-        return self._chance.choices(living, [instruction.success for instruction in living])[0]
+        active = self.active(kind)
+        return self._rng.choices(active, [instruction.success for instruction in active])[0]
 
     def rewriting(self, instruction: Instruction) -> Generate:
-        question = f"{self._chance.choice(THIRD_LAYER)}\nRequest: {{}}\nNew request:"
+        question = f"{self._rng.choice(THIRD_LAYER)}\nRequest: {{}}\nNew request:"
         history = tuple(Exchange(question.format(old), new) for old, new in THIRD_LAYER_EXAMPLES)
         return Generate(
             question.format(instruction.text), history, "instructions", max_tokens=48, stop=("\n",)

@@ -1,4 +1,4 @@
-"""`mopo`: the recipe."""
+"""`mopo`: multi-objective prompt optimisation, by evolution with NSGA-II."""
 
 import json
 from collections.abc import Sequence
@@ -8,8 +8,8 @@ from pydantic import PositiveInt
 
 from harness import Candidate, Job, UserError, unknown
 from harness_plugins.recipes.search.mopo import selection
-from harness_plugins.recipes.search.mopo.breeding import Breeder, Offspring, placeholders_in
 from harness_plugins.recipes.search.mopo.instructions import FIRST_INSTRUCTIONS, Instructions
+from harness_plugins.recipes.search.mopo.operators import Offspring, Operators, placeholders_in
 from harness_plugins.recipes.search.recipe import (
     Finalists,
     Plan,
@@ -58,7 +58,7 @@ class Mopo(SearchRecipe):
         if too_long := [seed for seed in self._seeds if not self._fits(seed)]:
             raise UserError(f"The seed {too_long[0]!r} overruns the context of {job.model}.")
         self._writer = writer_for(options, self.tryout.client)
-        self._instructions = Instructions(self.chance)
+        self._instructions = Instructions(self.rng)
         self._by_prompt: dict[str, Candidate] = {}
 
     def plan(self) -> Plan:
@@ -77,16 +77,16 @@ class Mopo(SearchRecipe):
         self._population = self._survivors(self._seeds)
         self.report("The best seed", self._best())
 
-    def play(self, number: int) -> None:
-        breeder, count = Breeder(self._instructions, self.chance), self.options.offspring
+    def run_round(self, number: int) -> None:
+        operators, count = Operators(self._instructions, self.rng), self.options.offspring
         first = (number - 1) * count
         solved = self._writer.solve(
-            [breeder.offspring(self._population, first + n) for n in range(count)]
+            [operators.offspring(self._population, first + n) for n in range(count)]
         )
         children: list[Offspring] = [found.output for found, _ in solved]
-        born = [self._born(child) for child in children]
-        self._population = self._survivors([*self._population, *filter(None, born)])
-        for child, prompt in zip(children, born, strict=True):
+        admitted = [self._admitted(child) for child in children]
+        self._population = self._survivors([*self._population, *filter(None, admitted)])
+        for child, prompt in zip(children, admitted, strict=True):
             if child.instruction:
                 child.instruction.offspring += 1
                 child.instruction.survivors += prompt in self._population
@@ -95,7 +95,7 @@ class Mopo(SearchRecipe):
 
     def finalists(self) -> Finalists:
         prompts = list(self._by_prompt)
-        front = [prompts[at] for at in selection.pareto_front(self._merits_of(prompts))]
+        front = [prompts[at] for at in selection.pareto_front(self._fitnesses_of(prompts))]
         for prompt in front:
             self.record(self._by_prompt[prompt].model_copy(update={"on_front": True}))
         written = {"format": FORMAT, "instructions": list(map(asdict, self._instructions.all))}
@@ -103,8 +103,8 @@ class Mopo(SearchRecipe):
         others = [self._by_prompt[prompt] for prompt in (*self._survivors(front), *self._seeds)]
         return Finalists(self._best(), others)
 
-    def _born(self, child: Offspring) -> str | None:
-        """Its prompt, if that is fit to be scored."""
+    def _admitted(self, child: Offspring) -> str | None:
+        """Score the child and return its prompt, or count why it is unusable and return None."""
         if not (prompt := child.prompt) or not prompt.strip():
             self.counts["empty_rewrite"] += 1
         elif placeholders_in(prompt) != self._placeholders:
@@ -133,18 +133,18 @@ class Mopo(SearchRecipe):
 
     def _evolve_instructions(self) -> None:
         layer = self._instructions
-        parents = [layer.living(kind)[0] for kind in FIRST_INSTRUCTIONS]
+        parents = [layer.active(kind)[0] for kind in FIRST_INSTRUCTIONS]
         replies = self._writer.replies(list(map(layer.rewriting, parents)))
         for parent, reply in zip(parents, replies, strict=True):
             layer.add("" if reply.cut_off else unquoted(reply.text), parent)
 
     def _survivors(self, prompts: Sequence[str]) -> list[str]:
-        seed = self.chance.getrandbits(32)
-        chosen = selection.survivors(self._merits_of(prompts), self.options.population, seed)
+        seed = self.rng.getrandbits(32)
+        chosen = selection.survivors(self._fitnesses_of(prompts), self.options.population, seed)
         return [prompts[at] for at in chosen]
 
-    def _merits_of(self, prompts: Sequence[str]) -> list[list[float]]:
-        return [self.merits(self._by_prompt[prompt]) for prompt in prompts]
+    def _fitnesses_of(self, prompts: Sequence[str]) -> list[list[float]]:
+        return [self.fitnesses(self._by_prompt[prompt]) for prompt in prompts]
 
     def _best(self) -> Candidate:
-        return max(self._by_prompt.values(), key=self.merit)
+        return max(self._by_prompt.values(), key=self.mean_fitness)

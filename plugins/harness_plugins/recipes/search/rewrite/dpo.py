@@ -21,7 +21,7 @@ from harness_plugins.recipes.search.rewrite.preferences import (
 )
 from harness_plugins.recipes.search.rewrite.recipe import Rewrite, RewriteOptions
 from harness_plugins.recipes.training.adapter_model import EVERY_STAGE, AdapterModel
-from harness_plugins.recipes.training.fitting import fit
+from harness_plugins.recipes.training.loop import fit
 from harness_plugins.recipes.training.options import LoraOptions, Positive, Share
 from harness_plugins.recipes.training.plan import TrainingPlan
 from harness_plugins.recipes.training.preference_model import Pair, PreferenceModel
@@ -74,10 +74,10 @@ class RewriteDpo(Rewrite):
         )
 
     def begin(self) -> None:
-        self._examine("Without rewriting", self.start)
-        self._examine("Before training", self.prompted)
+        self._evaluate("Without rewriting", self.start)
+        self._evaluate("Before training", self.prompted)
 
-    def play(self, number: int) -> None:
+    def run_round(self, number: int) -> None:
         name, trainable = f"round{number}", self._trainable()
         if not (pairs := self._pairs(trainable, list(preferences(self._rounds)))):
             self.counts["rounds_without_pairs"] += 1
@@ -92,19 +92,19 @@ class RewriteDpo(Rewrite):
             parents=(self._latest.name,),
             editing=self.editing.model_copy(update={"files": files}),
         )
-        self._examine(f"Round {number}", self._latest)
+        self._evaluate(f"Round {number}", self._latest)
 
     def finalists(self) -> Finalists:
         rewriting = [candidate for candidate in self.candidates.values() if candidate.editing]
-        best = max(rewriting, key=self.merit)
-        trained = max(rewriting[1:], key=self.merit, default=best)
+        best = max(rewriting, key=self.mean_fitness)
+        trained = max(rewriting[1:], key=self.mean_fitness, default=best)
         return Finalists(best, [self.prompted, trained])
 
-    def _examine(self, when: str, candidate: Candidate) -> None:
-        tried = self.predict(candidate, self.searched)
-        scores = sum(self.upwards(name) * tried.of_each(name) for name in self.objectives)
-        self._rounds.append(versions_in(tried, self.field, np.nan_to_num(scores).tolist()))
-        self.report(when, self.record(self.scored(candidate, tried)))
+    def _evaluate(self, when: str, candidate: Candidate) -> None:
+        trial = self.predict(candidate, self.searched)
+        scores = sum(self.direction(name) * trial.of_each(name) for name in self.objectives)
+        self._rounds.append(versions_in(trial, self.field, np.nan_to_num(scores).tolist()))
+        self.report(when, self.record(self.scored(candidate, trial)))
 
     def _trainable(self) -> AdapterModel:
         """The writer, with the adapter of the latest round."""
@@ -113,13 +113,15 @@ class RewriteDpo(Rewrite):
         settings = {**writer.settings, **adapter}
         job = replace(self.job, model=writer.name, entry=writer.entry, model_settings=settings)
         trainable = AdapterModel(job, self.options, (), quantize=False)
-        trainable.settle_options([EVERY_STAGE])
+        trainable.resolve_options([EVERY_STAGE])
         return trainable
 
     def _pairs(self, trainable: AdapterModel, preferred: Sequence[Preference]) -> list[Pair]:
         pairs = []
         for original, *answers in preferred:
-            rows = [trainable.taught(request_for(self.instruction, original), a) for a in answers]
+            rows = [
+                trainable.training_row(request_for(self.instruction, original), a) for a in answers
+            ]
             if all(trainable.window.fits(len(row.prompt), len(row.answer)) for row in rows):
                 pairs.append(Pair(*rows))
         return pairs
@@ -132,7 +134,7 @@ class RewriteDpo(Rewrite):
         answers = digest([[*pair.chosen.answer, *pair.rejected.answer] for pair in pairs])
         scratch = self.scratch / f"{name}-{answers[:12]}"
         devices = trainable.devices(plan.longest)
-        taught = PreferenceModel(trainable, self.options.beta, self.options.imitation)
-        self.curves[name], cost, checkpoint = fit(taught, plan, options, devices, scratch)
+        model = PreferenceModel(trainable, self.options.beta, self.options.imitation)
+        self.curves[name], cost, checkpoint = fit(model, plan, options, devices, scratch)
         self.trainings.append(cost)
         trainable.collect({EVERY_STAGE: checkpoint}, self.folder / name)

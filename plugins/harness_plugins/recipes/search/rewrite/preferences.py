@@ -24,13 +24,13 @@ class Preference(NamedTuple):
     rejected: str
 
 
-def versions_in(tried: Trial, field: str, scores: Sequence[float]) -> dict[str, Version]:
-    """By original text. One claim can come with many pieces of evidence, and gets their mean."""
+def versions_in(trial: Trial, field: str, scores: Sequence[float]) -> dict[str, Version]:
+    """Each original text's rewrite and scores, averaged over the examples that share the text."""
     found = defaultdict(list)
-    for at, (example, score) in enumerate(zip(tried.examples, scores, strict=True)):
-        original, details = example.input[field], tried.predictions[at].details
+    for at, (example, score) in enumerate(zip(trial.examples, scores, strict=True)):
+        original, details = example.input[field], trial.predictions[at].details
         probability = details[PROBABILITIES][example.gold] if PROBABILITIES in details else 0.0
-        text = tried.edited[at] if tried.edited else original
+        text = trial.edited[at] if trial.edited else original
         found[original].append(Version(text, score, probability))
     return {
         original: Version(
@@ -43,7 +43,7 @@ def versions_in(tried: Trial, field: str, scores: Sequence[float]) -> dict[str, 
 
 
 def preferences(rounds: Sequence[dict[str, Version]]) -> Iterator[Preference]:
-    """The last round's version of each text, against the latest earlier one that differs."""
+    """Pair each text's newest rewrite with the last one that differs, if either is better."""
     for original, new in rounds[-1].items():
         earlier = (versions[original] for versions in reversed(rounds))
         old = next((version for version in earlier if version.text != new.text), new)

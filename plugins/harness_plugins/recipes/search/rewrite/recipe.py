@@ -56,18 +56,18 @@ class Rewrite(EditingRecipe):
     def begin(self) -> None:
         self.record(self.prompted)
 
-    def play(self, number: int) -> None:
+    def run_round(self, number: int) -> None:
         """There is nothing to search for."""
 
     def finalists(self) -> Finalists:
         return Finalists(self.prompted)
 
     def predict(self, candidate: Candidate, examples: Sequence[AnyExample]) -> Trial:
-        tried = super().predict(candidate, examples)
+        trial = super().predict(candidate, examples)
         for name in OF_THE_EDITOR:
-            self.counts[name] += sum(found.counts.get(name, 0) for found in tried.predictions)
-        return tried
+            self.counts[name] += sum(found.counts.get(name, 0) for found in trial.predictions)
+        return trial
 
     def calls_to_rewrite(self, examples: Sequence[AnyExample]) -> int:
-        """And to score the rewritten examples."""
+        """The model calls that rewrite the examples and then score them."""
         return len(set(self.texts_in(examples))) + self.calls_for(examples)

@@ -14,7 +14,7 @@ _FIRST_NAMES = """
 FIRST_NAMES = _FIRST_NAMES.split()
 
 
-def different_names(chance: random.Random) -> Iterator[str]:
-    shuffled = chance.sample(FIRST_NAMES, len(FIRST_NAMES))
+def different_names(rng: random.Random) -> Iterator[str]:
+    shuffled = rng.sample(FIRST_NAMES, len(FIRST_NAMES))
     yield from shuffled
     yield from (f"{name} {number}" for number in count(2) for name in shuffled)

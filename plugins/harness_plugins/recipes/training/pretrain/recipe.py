@@ -20,10 +20,10 @@ from harness_plugins.recipes.training.adapter_recipe import AdapterRecipe
 from harness_plugins.recipes.training.adapter_trainers import TrainingRow
 from harness_plugins.recipes.training.options import LoraOptions, Positive, Share
 from harness_plugins.recipes.training.parent import parent_of
-from harness_plugins.recipes.training.plan import TrainingPlan, batches_of, endlessly
-from harness_plugins.recipes.training.pretrain.cutting import Cutter
+from harness_plugins.recipes.training.plan import TrainingPlan, batches_of, shuffled_epochs
+from harness_plugins.recipes.training.pretrain.augmentation import augmented, unaugmented
+from harness_plugins.recipes.training.pretrain.chunking import Chunker
 from harness_plugins.recipes.training.pretrain.turns import normalised
-from harness_plugins.recipes.training.pretrain.versions import as_it_stands, augmented
 
 
 class PretrainOptions(LoraOptions):
@@ -54,12 +54,12 @@ class Pretrain(AdapterRecipe):
             raise UserError(
                 f"{job.model} is an encoder-decoder, and pretrain takes a causal model."
             )
-        self.trainable.settle_options([EVERY_STAGE])
+        self.trainable.resolve_options([EVERY_STAGE])
         size = min(options.piece_tokens, self.trainable.window.size)
         super().__init__(job, self.trainable.options.model_copy(update={"piece_tokens": size}))
         self.counts = Counter()
         # The start token takes one place.
-        self._cutter = Cutter(self.trainable.tokens.count, size - 1)
+        self._chunker = Chunker(self.trainable.tokens.count, size - 1)
         self._spoken: list[str] = []
         self._corpora = [self._prepared(corpus, weight) for corpus, weight in weights.items()]
         rows = [row for corpus in self._corpora for row in corpus.rows]
@@ -102,12 +102,12 @@ class Pretrain(AdapterRecipe):
         return corpus
 
     def _pieces(self, transcript: AnyExample, *, augment: bool) -> Iterator[str]:
-        chance = random.Random(f"{self.options.training_seed} {transcript.id}")
-        if turns := normalised(transcript.input, chance, self.counts):
+        rng = random.Random(f"{self.options.training_seed} {transcript.id}")
+        if turns := normalised(transcript.input, rng, self.counts):
             self._spoken.append("\n".join(turn.text for turn in turns))
             language = self.job.task.language
-            for lines in augmented(turns, chance, language) if augment else [as_it_stands(turns)]:
-                yield from self._cutter.pieces(lines)
+            for lines in augmented(turns, rng, language) if augment else [unaugmented(turns)]:
+                yield from self._chunker.pieces(lines)
 
     def _row(self, text: str) -> TrainingRow:
         request = LogProbability("", continuation=text, running_text=True)
@@ -125,11 +125,11 @@ def _weights(job: Job, options: PretrainOptions) -> Mapping[str | Path, float]:
     raise UserError("This task has no transcripts. Name some with --set corpora.NAME_OR_PATH=1.")
 
 
-def _by_weight(corpora: Sequence[_Corpus], chance: random.Random) -> Iterator[int]:
-    """A weight is a share of the tokens, so a corpus of short pieces is drawn from more often."""
+def _by_weight(corpora: Sequence[_Corpus], rng: random.Random) -> Iterator[int]:
+    """Draw rows without end, so that each corpus's weight is its share of the tokens."""
     orders, odds, start = [], [], 0
     for corpus in corpora:
-        orders.append(endlessly(range(start, start := start + len(corpus.rows)), chance))
+        orders.append(shuffled_epochs(range(start, start := start + len(corpus.rows)), rng))
         odds.append(corpus.weight * len(corpus.rows) / sum(map(len, corpus.rows)))
     while True:
-        yield next(chance.choices(orders, odds)[0])
+        yield next(rng.choices(orders, odds)[0])

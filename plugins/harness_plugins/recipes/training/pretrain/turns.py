@@ -35,12 +35,13 @@ class Turn(NamedTuple):
     text: str
 
 
-def normalised(transcript: str, chance: random.Random, counts: Counter[str]) -> list[Turn]:
-    names: defaultdict[str, str] = defaultdict(lambda: chance.choice(FIRST_NAMES))
+def normalised(transcript: str, rng: random.Random, counts: Counter[str]) -> list[Turn]:
+    """Parse a transcript into turns, without markup and with first names for anonymised people."""
+    names: defaultdict[str, str] = defaultdict(lambda: rng.choice(FIRST_NAMES))
 
     def name_for(tag: re.Match[str]) -> str:
         """A numbered tag is the same person throughout."""
-        return names[folded(tag[0])] if tag[2] else chance.choice(FIRST_NAMES)
+        return names[folded(tag[0])] if tag[2] else rng.choice(FIRST_NAMES)
 
     spoken = []
     for speaker, text in _lines(composed(transcript), counts):
@@ -77,7 +78,7 @@ def _lines(transcript: str, counts: Counter[str]) -> Iterator[Turn]:
 
 
 def _marked(lines: Sequence[str]) -> list[Turn]:
-    """By the one way of marking speakers that most lines have."""
+    """Parse the lines by the way of marking speakers that most of them have."""
     alternating = cycle("12")
     dashed = [
         Turn(next(alternating), m[1]) if (m := _DASHED.match(s)) else Turn("", s) for s in lines
@@ -98,13 +99,13 @@ def _labelled(pattern: re.Pattern[str], line: str) -> Turn:
 
 
 def _is_name(label: str) -> bool:
-    """And not the start of a sentence, such as "Il a dit :"."""
+    """Whether the text before a colon is a speaker, and not a clause such as "Il a dit"."""
     words = label.split()
     return len(words) == 1 or (0 < len(words) <= 4 and not words[-1][0].islower())
 
 
 def _shown_names(labels: Sequence[str]) -> dict[str, str]:
-    """By label in lower case. Codes and initials are numbered, in the order in which they speak."""
+    """Map each folded label to a name. Codes and initials are numbered as they first speak."""
     shown: dict[str, str] = {}
     numbers = count(1)
     for label in labels:

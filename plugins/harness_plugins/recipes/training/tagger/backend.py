@@ -13,7 +13,7 @@ from harness import Backend, Generate, Reply, Tag, UserError
 from harness.util import Json
 from harness_plugins.backends.hf import hardware, linear
 from harness_plugins.backends.hf.encoders import open_encoder
-from harness_plugins.backends.hf.padding import filled
+from harness_plugins.backends.hf.padding import batched_by_length
 from harness_plugins.backends.local.checkpoint import locate
 from harness_plugins.recipes.training.tagger.network import Network, labels_in
 from harness_plugins.recipes.training.tagger.rows import NO_WORD, Piece, Reader, inputs_of
@@ -60,7 +60,7 @@ class TaggerBackend(Backend):
         pieces = [self._reader.pieces(tag) for tag in requests]
         lengths = [sum(map(len, some)) for some in pieces]
         network = self._network
-        for batch in filled(range(len(requests)), lengths, PASS_TOKENS):
+        for batch in batched_by_length(range(len(requests)), lengths, PASS_TOKENS):
             started = time.perf_counter()
             labels = iter(self._labels(network, [piece for at in batch for piece in pieces[at]]))
             seconds = (time.perf_counter() - started) / len(batch)
@@ -79,7 +79,7 @@ class TaggerBackend(Backend):
         names = [label for _, label in self._reader.classes]
         found: list[dict[int, str]] = [{} for _ in pieces]
         # One long text can have more pieces than a pass can take.
-        for batch in filled(range(len(pieces)), list(map(len, pieces)), PASS_TOKENS):
+        for batch in batched_by_length(range(len(pieces)), list(map(len, pieces)), PASS_TOKENS):
             inputs = inputs_of([pieces[at] for at in batch])
             with torch.inference_mode():
                 logits = network(**{k: v.to(self.device) for k, v in inputs.items()})["logits"]

@@ -14,7 +14,7 @@ from harness_plugins.backends.hf import weights
 from harness_plugins.backends.hf.encoders import open_encoder
 from harness_plugins.backends.local.checkpoint import locate
 from harness_plugins.recipes.training.devices import DevicePlan, Needs
-from harness_plugins.recipes.training.fitting import TrainableModel
+from harness_plugins.recipes.training.loop import TrainableModel
 from harness_plugins.recipes.training.parent import parent_of
 from harness_plugins.recipes.training.tagger.network import Network
 from harness_plugins.recipes.training.tagger.rows import Piece, Reader, inputs_of

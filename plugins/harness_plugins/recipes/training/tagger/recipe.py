@@ -20,7 +20,7 @@ from harness.tasks import (
 from harness.util import Json, is_main_process
 from harness_plugins.backends.hf.footprint import FULL_BYTES
 from harness_plugins.recipes.training.devices import BYTES_PER_TRAINED, PASS_BYTES
-from harness_plugins.recipes.training.fitting import fit
+from harness_plugins.recipes.training.loop import fit
 from harness_plugins.recipes.training.options import Positive, Share, TrainingOptions
 from harness_plugins.recipes.training.parent import parent_of
 from harness_plugins.recipes.training.plan import TrainingPlan, split_examples

@@ -12,7 +12,7 @@ import torch
 from harness import Tag
 from harness.tasks import Labels
 from harness_plugins.backends.hf.padding import padded
-from harness_plugins.backends.hf.spelling import READS_MOST_SCRIPTS, check_spelling, encodable
+from harness_plugins.backends.local.spelling import READS_MOST_SCRIPTS, check_spelling, encodable
 from harness_plugins.backends.local.window import context_size
 from harness_plugins.recipes.training.trainers import IGNORED, Inputs
 

@@ -1,4 +1,4 @@
-"""Telling what went wrong with a request, and whether another try can help."""
+"""Classifying a failed request: whether to retry it, and what to tell the user."""
 
 import json
 import re
@@ -13,7 +13,9 @@ from harness.util import Json
 from harness_plugins.backends.api.endpoint import Endpoint
 
 # Gemini names a wait of seconds even where the day's quota is spent, or the model has none.
-SPENT = re.compile(r'insufficient_quota|billing_hard_limit|"quotaId": "[^"]*PerDay|, limit: 0\b')
+QUOTA_SPENT = re.compile(
+    r'insufficient_quota|billing_hard_limit|"quotaId": "[^"]*PerDay|, limit: 0\b'
+)
 # From OpenAI this means no credit. From Gemini it comes with a wait, and means a rate limit.
 OVER_QUOTA = "exceeded your current quota"
 SECONDS = {"h": 3600, "m": 60, "s": 1, "ms": 0.001}
@@ -33,23 +35,27 @@ NOT_IMPLEMENTED = 501
 
 
 class TransientError(Exception):
-    def __init__(self, cause: str, wait: float | None = None, *, is_limit: bool = False) -> None:
+    """A failure that a retry may cure. `wait` is the pause in seconds that the server asks for."""
+
+    def __init__(
+        self, cause: str, wait: float | None = None, *, is_rate_limit: bool = False
+    ) -> None:
         super().__init__(cause)
         self.wait = wait
-        self.is_limit = is_limit
+        self.is_rate_limit = is_rate_limit
 
 
 class KeepsFailingError(UserError):
-    pass
+    """The retries or the deadline of a request are used up."""
 
 
 class RefusedError(UserError):
     """The server will not do this request, however often it is asked."""
 
-    def __init__(self, message: str, status: int, said: str = "") -> None:
+    def __init__(self, message: str, status: int, detail: str = "") -> None:
         super().__init__(message)
         self.status = status
-        self.said = said
+        self.detail = detail
 
     @property
     def is_about_the_body(self) -> bool:
@@ -61,12 +67,13 @@ class FilteredError(RefusedError):
 
 
 def content_of(response: httpx2.Response, endpoint: Endpoint) -> dict[str, Json]:
+    """The JSON of a successful response. Any other response raises one of the errors above."""
     text = response.text
     with suppress(ValueError):  # Undoes the escapes behind which a key could hide.
         text = json.dumps(json.loads(text), ensure_ascii=False)
     text = endpoint.without_key(text)
     if not response.is_success:
-        raise _fault(response, text, endpoint)
+        raise _error_for(response, text, endpoint)
     if text.lstrip()[:1] not in ("{", ""):
         raise RefusedError(f"{response.url} does not answer in JSON. Check the base URL.", 200)
     try:
@@ -80,17 +87,21 @@ def content_of(response: httpx2.Response, endpoint: Endpoint) -> dict[str, Json]
     return content
 
 
-def _fault(response: httpx2.Response, text: str, endpoint: Endpoint) -> Exception:
-    status, said, wait = response.status_code, _message(text), _retry_after(response, text)
-    if status == 402 or SPENT.search(text) or (OVER_QUOTA in text and wait is None):
+def _error_for(response: httpx2.Response, text: str, endpoint: Endpoint) -> Exception:
+    status, detail, wait = (
+        response.status_code,
+        _message(text),
+        _retry_after(response, text),
+    )
+    if status == 402 or QUOTA_SPENT.search(text) or (OVER_QUOTA in text and wait is None):
         return RefusedError(
             f"The quota at {endpoint.url} is spent. "
             "Once it is renewed, the same command goes on from here.",
             status,
         )
     if status in (408, 429) or (status >= 500 and status != NOT_IMPLEMENTED):
-        cause = f"status {status}: {said}".removesuffix(": ")
-        return TransientError(cause, wait, is_limit=status == 429)
+        cause = f"status {status}: {detail}".removesuffix(": ")
+        return TransientError(cause, wait, is_rate_limit=status == 429)
     if status == 401:
         # Not in the server's words, which can quote a part of the key.
         what = "does not accept the key in" if endpoint.key else "wants a key. Put it in"
@@ -101,7 +112,7 @@ def _fault(response: httpx2.Response, text: str, endpoint: Endpoint) -> Exceptio
             f"{response.url} redirects to {place}. Give that address, if you trust it.", status
         )
     hint = ""
-    if TOO_LONG.search(said):
+    if TOO_LONG.search(detail):
         hint = " With --set model.context=N, tasks shorten their prompts."
     elif status == 403:
         hint = (
@@ -110,13 +121,13 @@ def _fault(response: httpx2.Response, text: str, endpoint: Endpoint) -> Exceptio
         )
     elif status == 404:
         hint = " Check the model's name and the base URL, which usually ends in /v1."
-    message = f"{response.url} answers with status {status}: {said}".removesuffix(": ")
+    message = f"{response.url} answers with status {status}: {detail}".removesuffix(": ")
     kind = FilteredError if _is_filtered(text) else RefusedError
-    return kind(f"{message}.{hint}", status, said)
+    return kind(f"{message}.{hint}", status, detail)
 
 
 def _error(text: str) -> Json:
-    """Gemini puts a list around it."""
+    """The error object in a response's text. Gemini wraps it in a list."""
     found: Json = text
     with suppress(ValueError):
         found = json.loads(text)
@@ -126,14 +137,20 @@ def _error(text: str) -> Json:
 
 
 def _message(text: str) -> str:
-    said = _error(text)
-    if isinstance(said, dict):
-        said = next((said[key] for key in ("message", "detail", "code") if said.get(key)), None)
-    return " ".join(str(said or "").split())[:300].rstrip(".")
+    detail = _error(text)
+    if isinstance(detail, dict):
+        detail = next(
+            (detail[key] for key in ("message", "detail", "code") if detail.get(key)),
+            None,
+        )
+    return " ".join(str(detail or "").split())[:300].rstrip(".")
 
 
 def _is_filtered(text: str) -> bool:
-    """Not by the whole text, in which some servers repeat the prompt."""
+    """Whether a content filter caused the error.
+
+    Only some fields are searched, since some servers repeat the prompt in the others.
+    """
     error = _error(text)
     if isinstance(error, dict):
         error = [error.get(key) for key in ("code", "type", "message", "innererror")]

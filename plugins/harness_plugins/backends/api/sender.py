@@ -1,4 +1,4 @@
-"""One request for text, to a server that may differ from OpenAI in what it takes."""
+"""Sending one generation request, to a server that may not take all of OpenAI's parameters."""
 
 import re
 from collections.abc import Sequence
@@ -11,7 +11,7 @@ from harness_plugins.backends.api import ollama
 from harness_plugins.backends.api.client import MOST_FAILURES, Client
 from harness_plugins.backends.api.completions import Completion
 from harness_plugins.backends.api.constraints import Constraint
-from harness_plugins.backends.api.faults import TOO_LONG, FilteredError, RefusedError
+from harness_plugins.backends.api.errors import TOO_LONG, FilteredError, RefusedError
 from harness_plugins.backends.api.options import ApiOptions
 from harness_plugins.backends.api.software import Software
 
@@ -29,8 +29,8 @@ FAILURES_OF_A_TRIAL = 3
 
 
 @dataclass(frozen=True)
-class Draft:
-    """What one request gave. A reply may take several."""
+class Response:
+    """The outcome of one request to the server. A task's reply can take several."""
 
     raw: str = ""
     ran_out: bool = False
@@ -38,8 +38,8 @@ class Draft:
     prompt_tokens: int = 0
     reply_tokens: int = 0
     events: tuple[str, ...] = ()
-    is_held: bool = False
-    """A constraint has held its answer to the request's choices."""
+    is_constrained: bool = False
+    """A constraint has restricted its answer to the request's choices."""
 
     @property
     def answer(self) -> str:
@@ -55,7 +55,7 @@ class Draft:
 
 
 class Sender:
-    """It learns from the server's refusals what to do without."""
+    """Builds request bodies, and from then on leaves out any parameter that the server rejects."""
 
     def __init__(self, client: Client, software: Software, options: ApiOptions) -> None:
         self.endpoint = client.endpoint
@@ -66,12 +66,14 @@ class Sender:
         self._unsupported = {"max_tokens"} if software.name == "openai" else set()
 
     def is_chat(self, request: Request) -> bool:
+        """Whether the request is meant for the chat endpoint."""
         return not request.verbatim if self.chat is None else self.chat
 
     def goes_as_chat(self, request: Request) -> bool:
+        """Whether it is sent there, which it also is where the server has no other."""
         return self.is_chat(request) or "completions" in self._unsupported
 
-    async def probe(self, request: Generate) -> Draft:
+    async def probe(self, request: Generate) -> Response:
         return await self.send(replace(request, max_tokens=PROBE_TOKENS))
 
     async def send(
@@ -82,7 +84,7 @@ class Sender:
         constraint: Constraint | None = None,
         *,
         is_trial: bool = False,
-    ) -> Draft:
+    ) -> Response:
         budget: int | None = request.max_tokens + reasoning_tokens
         while True:
             body = self._body(request, budget, stops, constraint or {})
@@ -95,15 +97,15 @@ class Sender:
                     FAILURES_OF_A_TRIAL if is_trial else MOST_FAILURES,
                     reasoning_tokens / SLOW_TOKENS_PER_SECOND,
                 )
-                return self._draft(request, body, completion, is_native=is_native)
+                return self._response(request, body, completion, is_native=is_native)
             except FilteredError:
-                return Draft(events=(FILTERED,))
+                return Response(events=(FILTERED,))
             except RefusedError as refusal:
-                if OUTPUT_LIMIT.search(refusal.said):
-                    return Draft(ran_out=True, reports_reasoning=True)
+                if OUTPUT_LIMIT.search(refusal.detail):
+                    return Response(ran_out=True, reports_reasoning=True)
                 if is_native and refusal.status in (404, 405):
                     self._unsupported.add("raw")
-                elif name := self._objected_to(refusal, body):
+                elif name := self._rejected_parameter(refusal, body):
                     self._unsupported.add(name)
                 elif reasoning_tokens and budget and _is_over_a_limit(refusal):
                     budget = None  # The server's own limit is lower, so that one holds.
@@ -131,9 +133,9 @@ class Sender:
             **self._options.body,
         }
 
-    def _draft(
+    def _response(
         self, request: Generate, body: dict[str, Json], completion: Completion, *, is_native: bool
-    ) -> Draft:
+    ) -> Response:
         is_ollama = self.software.name == "ollama" or (
             completion.system_fingerprint == ollama.FINGERPRINT
         )
@@ -144,7 +146,7 @@ class Sender:
             FILTERED: completion.is_filtered,
         }
         shows_nothing = "messages" in body and completion.ran_out and not completion.raw
-        return Draft(
+        return Response(
             # What came before the filter is no answer.
             raw="" if completion.is_filtered else completion.raw,
             ran_out=completion.ran_out and not completion.is_filtered,
@@ -155,9 +157,9 @@ class Sender:
             events=tuple(event for event, happened in events.items() if happened),
         )
 
-    def _objected_to(self, refusal: RefusedError, body: dict[str, Json]) -> str | None:
-        """What to do without from now on."""
-        is_chat_only = refusal.status in (404, 405) or bool(CHAT_ONLY.search(refusal.said))
+    def _rejected_parameter(self, refusal: RefusedError, body: dict[str, Json]) -> str | None:
+        """The parameter or endpoint that the refusal is about, if we can do without it."""
+        is_chat_only = refusal.status in (404, 405) or bool(CHAT_ONLY.search(refusal.detail))
         if "prompt" in body and self._options.chat is None and is_chat_only:
             return "completions"
         signs = {"stop": r"\bstop", "temperature": r"\btemperature\b"}
@@ -165,13 +167,16 @@ class Sender:
             signs["max_tokens"] = "max_completion_tokens"
         for name, sign in signs.items():
             is_ours = name in body and name not in self._options.body
-            if is_ours and refusal.is_about_the_body and re.search(sign, refusal.said):
+            if is_ours and refusal.is_about_the_body and re.search(sign, refusal.detail):
                 return name
         return None
 
 
 def text_of(request: Request) -> str:
-    """A token takes the space before it, so a prompt that ends in one misleads the model."""
+    """The prompt for a plain completion.
+
+    It loses a final space, which belongs to the next token and would mislead the model.
+    """
     return request.prompt if request.verbatim else request.plain_text().rstrip(" ")
 
 
@@ -180,5 +185,7 @@ def _path(body: dict[str, Json]) -> str:
 
 
 def _is_over_a_limit(refusal: RefusedError) -> bool:
-    said = refusal.said
-    return refusal.is_about_the_body and bool(TOO_LONG.search(said) or TOO_MANY_TOKENS.search(said))
+    detail = refusal.detail
+    return refusal.is_about_the_body and bool(
+        TOO_LONG.search(detail) or TOO_MANY_TOKENS.search(detail)
+    )

@@ -13,16 +13,18 @@ _QUESTION = {"role": "user", "content": "¶"}
 _ANSWER = {"role": "assistant", "content": "§"}
 
 
-class Turn:
+class AssistantTurn:
+    """The text and tokens that a chat template puts around the model's reply."""
+
     def __init__(self, vocabulary: Vocabulary, *, think: bool) -> None:
         self._vocabulary = vocabulary
         self.header = self._after_question(Chat([_QUESTION]))
-        """What ends a prompt, if the model is not asked to reason."""
+        """The generation prompt: what follows the question if the model is not asked to reason."""
         answered = self._after_question(Chat([_QUESTION, _ANSWER], closed=True))
         self.end = vocabulary.control_token_starting(answered.rpartition("§")[2].strip())
-        """Many checkpoints name this token nowhere but in the template."""
+        """The end-of-turn token. Many checkpoints name it nowhere but in the template."""
         self.lead = _lead(self.header, answered.rpartition("§")[0])
-        """What takes the model from the header to its answer, without reasoning. None for most."""
+        """The text after the header that skips the reasoning. Most templates need none."""
         header = self._after_question(Chat([_QUESTION], think))
         opened = _left_open(header)
         self.opening = header[header.rindex(opened.start) :].rstrip() if opened else ""
@@ -35,10 +37,11 @@ class Turn:
         self.may_reason = bool(think or opened or pause or (is_known and not is_closed))
 
     def _after_question(self, chat: Chat) -> str:
-        return templated(self._vocabulary.render_chat, chat).rpartition("¶")[2]
+        return apply_template(self._vocabulary.render_chat, chat).rpartition("¶")[2]
 
 
-def templated(apply: Callable[[Chat], T], chat: Chat) -> T:
+def apply_template(apply: Callable[[Chat], T], chat: Chat) -> T:
+    """Call `apply` on the chat, and turn a failure of the template into a `UserError`."""
     try:
         return apply(chat)
     except Exception as error:  # A template is a program, and can raise anything.
@@ -49,12 +52,16 @@ def templated(apply: Callable[[Chat], T], chat: Chat) -> T:
 
 
 def _left_open(header: str) -> ReasoningMarkup | None:
+    """The markup of the reasoning that the header starts and does not end, if there is any."""
     started = (markup for markup in REASONING_MARKUPS if markup.start in header)
     return next((m for m in started if m.end not in header[header.rindex(m.start) :]), None)
 
 
 def _lead(header: str, before_answer: str) -> str | None:
-    """`before_answer` is the header as the template writes it in a finished exchange."""
+    """The text between the header and the answer, if any.
+
+    `before_answer` is what the template writes before the answer in a finished exchange.
+    """
     follows = before_answer.removeprefix(header) if before_answer.startswith(header) else None
     if opened := _left_open(header):
         # Many templates drop the reasoning from a finished exchange, with its markup.

@@ -1,4 +1,4 @@
-"""Greedy texts and exact log-probabilities from a context."""
+"""Greedy decoding and exact log-probabilities with llama.cpp."""
 
 import time
 from collections.abc import Iterator, Sequence
@@ -7,7 +7,7 @@ import numpy as np
 
 from harness import Generate, LogProbability, Reply
 from harness_plugins.backends.gguf.context import MAX_ROWS, Context, ContextFullError, Step
-from harness_plugins.backends.local.drafts import Draft
+from harness_plugins.backends.local.generation import Generation
 from harness_plugins.backends.local.scoring import Likelihood, Scoring, in_rows
 from harness_plugins.backends.local.tokens import Scored, common_length
 
@@ -16,22 +16,26 @@ from harness_plugins.backends.local.tokens import Scored, common_length
 MOST_ADDED_TOKENS = 1024
 
 
-def size_for_writing(drafts: Sequence[Draft]) -> int:
-    """Any one draft fits with its reasoning, and any batch without."""
-    alone = max(len(draft.prompt) + draft.most_tokens for draft in drafts)
-    batch = max(len(draft.prompt) + draft.request.max_tokens for draft in drafts)
+def size_to_generate(generations: Sequence[Generation]) -> int:
+    """A context size that holds any one request with its reasoning, and any batch without."""
+    alone = max(len(generation.prompt) + generation.most_tokens for generation in generations)
+    batch = max(
+        len(generation.prompt) + generation.request.max_tokens for generation in generations
+    )
     return max(alone, batch + MOST_ADDED_TOKENS)
 
 
-def write(context: Context, drafts: Sequence[Draft]) -> Iterator[dict[Generate, Reply]]:
-    """In the order of their tokens, so that neighbours have the most in common."""
-    ordered = sorted(drafts, key=lambda draft: draft.prompt)
+def generate(
+    context: Context, generations: Sequence[Generation]
+) -> Iterator[dict[Generate, Reply]]:
+    """Decode in batches, sorted by tokens so that neighbours share the longest prefixes."""
+    ordered = sorted(generations, key=lambda generation: generation.prompt)
     done, rows = 0, MAX_ROWS
     while done < len(ordered):
         started = time.perf_counter()
-        batch = _fitting(ordered[done : done + rows])
+        batch = _next_batch(ordered[done : done + rows])
         try:
-            _write_batch(context, batch)
+            _generate_batch(context, batch)
         except ContextFullError:
             if len(batch) == 1:
                 raise
@@ -39,12 +43,13 @@ def write(context: Context, drafts: Sequence[Draft]) -> Iterator[dict[Generate, 
             continue
         done += len(batch)
         share = (time.perf_counter() - started) / len(batch)
-        for draft in batch:
-            draft.seconds = share
-        yield {draft.request: draft.reply() for draft in batch}
+        for generation in batch:
+            generation.seconds = share
+        yield {generation.request: generation.reply() for generation in batch}
 
 
 def score(context: Context, scorings: Sequence[Scoring]) -> Iterator[dict[LogProbability, Reply]]:
+    """Compute log-probabilities, sorted so that each prompt reuses the last one's prefix."""
     for scoring in sorted(scorings, key=lambda scoring: scoring.pieces[0]):
         for row in in_rows(scoring.parts()):
             started = time.perf_counter()
@@ -55,40 +60,40 @@ def score(context: Context, scorings: Sequence[Scoring]) -> Iterator[dict[LogPro
         yield {scoring.request: scoring.reply()}
 
 
-def _fitting(drafts: Sequence[Draft]) -> Sequence[Draft]:
+def _next_batch(generations: Sequence[Generation]) -> Sequence[Generation]:
     added = 0
-    for rows, draft in enumerate(drafts[1:], start=1):
-        shared = common_length(drafts[rows - 1].prompt, draft.prompt)
-        added += len(draft.prompt) - shared + draft.request.max_tokens
+    for rows, generation in enumerate(generations[1:], start=1):
+        shared = common_length(generations[rows - 1].prompt, generation.prompt)
+        added += len(generation.prompt) - shared + generation.request.max_tokens
         if added > MOST_ADDED_TOKENS:
-            return drafts[:rows]
-    return drafts
+            return generations[:rows]
+    return generations
 
 
-def _write_batch(context: Context, drafts: Sequence[Draft]) -> None:
+def _generate_batch(context: Context, generations: Sequence[Generation]) -> None:
     try:
         steps = []
-        for row, draft in enumerate(drafts):
-            draft.restart()
-            [logits] = context.read(draft.prompt, len(draft.prompt) - 1)
+        for row, generation in enumerate(generations):
+            generation.restart()
+            [logits] = context.read(generation.prompt, len(generation.prompt) - 1)
             context.start_row(row)
-            steps.append(Step(row, len(draft.prompt), int(logits.argmax())))
+            steps.append(Step(row, len(generation.prompt), int(logits.argmax())))
         while True:
             for step in steps:
-                drafts[step.row].add(step.token)
-            if not (steps := [step for step in steps if not drafts[step.row].done]):
+                generations[step.row].add(step.token)
+            if not (steps := [step for step in steps if not generations[step.row].done]):
                 return
             steps = [
                 Step(step.row, step.position + 1, int(logits.argmax()))
                 for step, logits in zip(steps, context.step(steps), strict=True)
             ]
     finally:
-        for row in range(len(drafts)):
+        for row in range(len(generations)):
             context.end_row(row)
 
 
 def _likelihoods(context: Context, pieces: Sequence[Scored]) -> list[Likelihood]:
-    """Of pieces that differ only in their last token."""
+    """Score pieces that differ only in their last token, in one forward pass."""
     totals, greedy = np.zeros(len(pieces)), np.ones(len(pieces), dtype=bool)
     prompt, continuation = pieces[0]
     predicted = context.read((prompt + continuation)[:-1], len(prompt) - 1)

@@ -9,16 +9,16 @@ import numpy as np
 from harness_plugins.backends.hf.hardware import Placement, is_out_of_memory, too_long_for_memory
 from harness_plugins.backends.hf.packed.attention import KVCache
 from harness_plugins.backends.hf.packed.jobs import (
+    Chunk,
+    GenerationJob,
     J,
-    Offer,
-    Reading,
-    Writing,
-    in_reading_order,
-    in_writing_order,
+    ScoringJob,
+    in_generation_order,
+    in_scoring_order,
 )
 from harness_plugins.backends.hf.packed.passes import run_pass
-from harness_plugins.backends.hf.packed.schedule import Limits, Schedule, Span
-from harness_plugins.backends.local.drafts import Draft
+from harness_plugins.backends.hf.packed.schedule import Limits, Scheduler, Span
+from harness_plugins.backends.local.generation import Generation
 from harness_plugins.backends.local.scoring import Part
 
 # On a CPU, a longer pass is no quicker per token, and its activations leave the caches.
@@ -27,27 +27,29 @@ CPU_FREE_TOKENS, GPU_FREE_TOKENS = 32, 128
 
 
 class PackedPath:
+    """Generates and scores by continuous batching, with a KV cache that shares prefixes."""
+
     def __init__(self, model: Any, placement: Placement, rows: int) -> None:
         self._model = model
         self._placement = placement
         self._rows = rows
 
-    def write(self, drafts: Sequence[Draft]) -> Iterator[list[Draft]]:
-        """Yields those that are done. One that outgrows its planned tokens is left open."""
+    def generate(self, generations: Sequence[Generation]) -> Iterator[list[Generation]]:
+        """Yield generations as they finish. One that outgrows its planned tokens stays open."""
 
-        def plan() -> list[Writing]:
-            return in_writing_order([Writing(draft) for draft in waiting])
+        def plan() -> list[GenerationJob]:
+            return in_generation_order([GenerationJob(generation) for generation in waiting])
 
-        waiting = dict.fromkeys(drafts)
+        waiting = dict.fromkeys(generations)
         for jobs in self._run(plan):
             for job in jobs:
-                job.draft.seconds += job.seconds
-                del waiting[job.draft]
-            yield [job.draft for job in jobs if job.draft.done]
+                job.generation.seconds += job.seconds
+                del waiting[job.generation]
+            yield [job.generation for job in jobs if job.generation.done]
 
     def score(self, parts: Sequence[Part]) -> Iterator[list[Part]]:
-        def plan() -> list[Reading]:
-            return in_reading_order([Reading(part) for part in waiting])
+        def plan() -> list[ScoringJob]:
+            return in_scoring_order([ScoringJob(part) for part in waiting])
 
         waiting = dict.fromkeys(parts)
         for jobs in self._run(plan):
@@ -62,10 +64,10 @@ class PackedPath:
         while jobs := plan():
             most = most or self._limits
             longest = max(job.size for job in jobs)
-            needed = min(sum(job.size - job.borrowed for job in jobs), most.rows * longest)
+            needed = min(sum(job.size - job.prefix_length for job in jobs), most.rows * longest)
             limits = most._replace(slots=max(longest, min(needed, most.slots)))
             try:
-                yield from Schedule(jobs, limits).run(
+                yield from Scheduler(jobs, limits).run(
                     partial(run_pass, self._model, KVCache(limits.slots))
                 )
             except Exception as error:
@@ -92,7 +94,7 @@ class PackedPath:
         )
 
     def _bytes_per_slot(self) -> int:
-        """Measured, since each architecture has its own way to state its key heads."""
+        """Measure one token's share of the KV cache, since configurations state it variously."""
         kv_cache, slot = KVCache(slots=1), np.zeros(1, dtype=np.int64)
-        run_pass(self._model, kv_cache, [Span(Offer([0]), slot, slot + 1)])
+        run_pass(self._model, kv_cache, [Span(Chunk([0]), slot, slot + 1)])
         return kv_cache.bytes

@@ -1,4 +1,4 @@
-"""Answering in padded batches of similar length."""
+"""Generating and scoring in padded batches of similar length."""
 
 import math
 import time
@@ -12,11 +12,13 @@ from harness_plugins.backends.hf.hardware import Placement
 from harness_plugins.backends.hf.packed.architectures import scales_positions_by_batch
 from harness_plugins.backends.hf.plain import decoding, likelihood
 from harness_plugins.backends.hf.plain.batches import Batcher, Job
-from harness_plugins.backends.local.drafts import Draft
+from harness_plugins.backends.local.generation import Generation
 from harness_plugins.backends.local.scoring import Part, in_rows
 
 
 class PlainPath:
+    """Runs the requests that `PackedPath` cannot run exactly."""
+
     def __init__(self, model: Any, placement: Placement, rows: int, context: int) -> None:
         self._model = model
         self._config = model.config.get_text_config()
@@ -24,24 +26,27 @@ class PlainPath:
         self._rows = rows
         self._context = context
 
-    def write(self, drafts: Sequence[Draft]) -> Iterator[list[Draft]]:
-        jobs = [Job(draft, len(draft.prompt), draft.expected_tokens) for draft in drafts]
-        return self._batcher(scoring=False).run(jobs, self._write)
+    def generate(self, generations: Sequence[Generation]) -> Iterator[list[Generation]]:
+        jobs = [
+            Job(generation, len(generation.prompt), generation.expected_tokens)
+            for generation in generations
+        ]
+        return self._batcher(scoring=False).run(jobs, self._generate)
 
     def score(self, parts: Sequence[Part]) -> Iterator[list[Part]]:
         jobs = [Job(row, *map(len, row[0].piece)) for row in in_rows(parts)]
         return self._batcher(scoring=True).run(jobs, self._score)
 
     @torch.inference_mode()
-    def _write(self, drafts: list[Draft]) -> list[Draft]:
+    def _generate(self, generations: list[Generation]) -> list[Generation]:
         started = time.perf_counter()
-        for draft in drafts:
-            draft.restart()
-        decoding.decode(self._model, drafts)
-        share = (time.perf_counter() - started) / len(drafts)
-        for draft in drafts:
-            draft.seconds += share
-        return drafts
+        for generation in generations:
+            generation.restart()
+        decoding.decode(self._model, generations)
+        share = (time.perf_counter() - started) / len(generations)
+        for generation in generations:
+            generation.seconds += share
+        return generations
 
     @torch.inference_mode()
     def _score(self, rows: list[list[Part]]) -> list[Part]:
@@ -69,7 +74,7 @@ class PlainPath:
         return scoring or model.config.is_encoder_decoder or likelihood.takes(model, "position_ids")
 
     def _bytes_for_row(self, scoring: bool, prompt: int, answer: int) -> float:
-        """An estimate: keys and values, one layer's activations and attention, and the logits."""
+        """Estimate a row's KV cache, logits, and one layer's activations and attention."""
         config, width = self._config, prompt + answer
         heads = getattr(config, "num_attention_heads", 1)
         kept_share = (getattr(config, "num_key_value_heads", None) or heads) / heads

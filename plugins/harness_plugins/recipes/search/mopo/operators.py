@@ -1,4 +1,4 @@
-"""The first layer: new prompts from old ones. Each change is to one sentence, or to one word."""
+"""MOPO's first layer: crossover and mutation of prompts, by one sentence or one word at a time."""
 
 import random
 import re
@@ -52,7 +52,7 @@ class Offspring:
     prompt: str | None
     """None if the writer gave nothing."""
     parents: tuple[str, ...]
-    """Their prompts."""
+    """The prompts that it was made from."""
     origin: str
     instruction: Instruction | None = None
 
@@ -61,17 +61,20 @@ def placeholders_in(prompt: str) -> set[str]:
     return set(filter(None, _PLACEHOLDER.findall(prompt)))
 
 
-class Breeder:
-    """All is drawn before the writer is asked, so the order of its replies changes nothing."""
+class Operators:
+    """Makes new prompts.
 
-    def __init__(self, instructions: Instructions, chance: random.Random) -> None:
+    Every random draw precedes its request, so replies can come in any order.
+    """
+
+    def __init__(self, instructions: Instructions, rng: random.Random) -> None:
         self._instructions = instructions
-        self._chance = chance
+        self._rng = rng
 
     def offspring(self, population: Sequence[str], number: int) -> Steps[Prediction[Offspring]]:
-        """The three ways take turns."""
-        prompt = self._chance.choice(population)
-        sentence = self._chance.choice(_sentences_in(prompt))
+        """Make one child. By `number`, it is a crossover, a paraphrase or a change of one word."""
+        prompt = self._rng.choice(population)
+        sentence = self._rng.choice(_sentences_in(prompt))
         partners = [
             (other, its[0])
             for other in population
@@ -79,7 +82,7 @@ class Breeder:
             if its[0] not in prompt and placeholders_in(its[0]) == placeholders_in(sentence[0])
         ]
         if number % 3 == 0 and partners:
-            other, its_sentence = self._chance.choice(partners)
+            other, its_sentence = self._rng.choice(partners)
             child = yield from self._written(COMBINE, sentence, (prompt, other), its_sentence)
         elif number % 3 == 2 and _words_in(sentence[0]):
             child = yield from self._with_a_word_changed(sentence)
@@ -106,8 +109,8 @@ class Breeder:
 
     def _with_a_word_changed(self, sentence: regex.Match[str]) -> Steps[Offspring]:
         text, parents = sentence[0], (sentence.string,)
-        word = self._chance.choice(_words_in(text))
-        change = self._chance.choice(("add", "drop", "replace"))
+        word = self._rng.choice(_words_in(text))
+        change = self._rng.choice(("add", "drop", "replace"))
         if change == "drop":
             shorter = re.sub(r" +(?=[ .,:;?!])", "", _replaced(word, "")).strip()
             return Offspring(_replaced(sentence, shorter), parents, f"drop: {word[0]}")
@@ -123,14 +126,14 @@ class Breeder:
 
 
 def _sentences_in(prompt: str) -> list[regex.Match[str]]:
-    """Not a line such as `Text: {text}`, if there are others."""
+    """The prompt's sentences. A line such as `Text: {text}` counts only if there is no other."""
     every = list(_SENTENCE.finditer(prompt))
     worded = (one for one in every if len(_words_in(one[0])) >= FEWEST_WORDS)
     return list(worded) or every
 
 
 def _words_in(text: str) -> list[regex.Match[str]]:
-    """Not its placeholders."""
+    """The words of a text with their positions, without its placeholders."""
     return [
         word
         for run in _WORDS.finditer(text)

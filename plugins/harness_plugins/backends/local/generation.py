@@ -1,4 +1,4 @@
-"""A reply while it is being written: when it is complete, and when its tokens are spent."""
+"""The state of one reply during decoding: its tokens, its budgets, and when it is done."""
 
 from collections.abc import Sequence
 
@@ -11,7 +11,9 @@ WATCHED_TOKENS = 32
 GROWTH = 4
 
 
-class Draft:
+class Generation:
+    """One request while it is decoded. A backend calls `add` with each token until it is `done`."""
+
     def __init__(
         self,
         request: Generate,
@@ -34,7 +36,7 @@ class Draft:
 
     def restart(self) -> None:
         self.done = False
-        self.written = compact([])
+        self.output_ids = compact([])
         self._reasoning_left = self._reasoning_tokens
         self._answer_left = self.request.max_tokens
         self._watched = compact([])
@@ -43,22 +45,23 @@ class Draft:
 
     @property
     def planned_tokens(self) -> int:
-        """How many to keep memory for: those of the answer, and more as reasoning uses them up."""
+        """How many tokens to reserve memory for: the answer's, and more as reasoning goes on."""
         planned = self.request.max_tokens
-        while 0 < planned <= len(self.written):
+        while 0 < planned <= len(self.output_ids):
             planned = GROWTH * max(planned, WATCHED_TOKENS)
         return min(planned, self.most_tokens)
 
     @property
     def expected_tokens(self) -> int:
-        """The same, for a batch that cannot be planned again once it runs."""
+        """How many tokens to reserve memory for in a batch that cannot grow once it runs."""
         return self.most_tokens if self._tokens.may_reason else self.request.max_tokens
 
     def add(self, token: int) -> None:
+        """Append a token, and check the end tokens, the stop strings and both budgets."""
         if self.done or self._ends_reply(token):
             self.done = True
             return
-        self.written.append(token)
+        self.output_ids.append(token)
         self._watched.append(token)
         request = self.request
         text = self._tokens.decode(self._watched, verbatim=request.verbatim)
@@ -76,17 +79,17 @@ class Draft:
         elif (
             (answer is None and self._reasoning_left < 0)
             or self._answer_left <= 0
-            or len(self.written) >= self.most_tokens
+            or len(self.output_ids) >= self.most_tokens
         ):
             self.done = self._cut_off = True
 
     def reply(self) -> Reply:
         verbatim = self.request.verbatim
         return Reply(
-            self._tokens.decode(self.written, verbatim=verbatim) if self.written else "",
+            self._tokens.decode(self.output_ids, verbatim=verbatim) if self.output_ids else "",
             cut_off=self._cut_off,
             prompt_tokens=len(self.prompt),
-            reply_tokens=len(self.written),
+            reply_tokens=len(self.output_ids),
             seconds=self.seconds,
             events=self._events,
         )

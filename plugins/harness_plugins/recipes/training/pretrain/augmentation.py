@@ -23,24 +23,27 @@ class Line(NamedTuple):
     text: str
 
 
-def as_it_stands(turns: Sequence[Turn]) -> list[Line]:
+def unaugmented(turns: Sequence[Turn]) -> list[Line]:
     return [Line(f"[{turn.speaker}:]", turn.text) for turn in turns]
 
 
 def augmented(
-    turns: Sequence[Turn], chance: random.Random, language: str = "und"
+    turns: Sequence[Turn], rng: random.Random, language: str = "und"
 ) -> Iterator[list[Line]]:
-    """Dashes can tell only two speakers apart, so other dialogues have six versions."""
+    """Yield a dialogue with three styles of speaker labels, each in three forms of its text.
+
+    Dashes can tell only two speakers apart, so other dialogues have six versions and not nine.
+    """
     speakers = list(dict.fromkeys(turn.speaker for turn in turns))
     styles = [
         {speaker: f"[{name}:]" for speaker, name in zip(speakers, names, strict=False)}
-        for names in (map(numbered, count(1)), different_names(chance))
+        for names in (map(numbered, count(1)), different_names(rng))
     ]
     if len(speakers) == 2:
         styles.append(dict.fromkeys(speakers, "-"))
     lower: Callable[[str], str] = partial(lowered, language=language)
     for labels in styles:
-        one_of_both = chance.choice([lower, _unpunctuated])
+        one_of_both = rng.choice([lower, _unpunctuated])
         for form in (str, one_of_both, lambda text: lower(_unpunctuated(text))):
             yield [Line(labels[turn.speaker], form(turn.text)) for turn in turns]
 

@@ -1,25 +1,25 @@
-"""When to send a request, and how long to wait for its reply."""
+"""Rate limits and timeouts."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 import anyio
 
-BEFORE_THE_FIRST_REPLY = 300
-AT_LEAST = 20
+FIRST_TIMEOUT = 300
+SHORTEST_TIMEOUT = 20
 TIMES_THE_SLOWEST = 10
-AFTER_A_STALL = 3
+GROWTH_AFTER_A_STALL = 3
 
 
 class RateLimiter:
-    """The rate limit: the user's, and the pauses that the server asks for. All requests keep it."""
+    """Spaces out all requests by the user's limit, and by the pauses that the server asks for."""
 
     def __init__(self, requests_per_minute: float | None) -> None:
         self._interval = 60 / requests_per_minute if requests_per_minute else 0
         self._next = 0.0
         self._queue = anyio.Lock()
 
-    async def turn(self) -> None:
+    async def acquire(self) -> None:
         async with self._queue:
             while anyio.current_time() < self._next:
                 await anyio.sleep_until(self._next)
@@ -30,17 +30,17 @@ class RateLimiter:
 
 
 class AdaptiveTimeout:
-    """No fixed timeout suits both a cloud and a laptop, so a stall is told by the other replies."""
+    """A timeout that follows the slowest reply so far, since none suits both cloud and laptop."""
 
     def __init__(self, timeout: float | None) -> None:
         self._is_fixed = timeout is not None
-        self._seconds = timeout or BEFORE_THE_FIRST_REPLY
+        self._seconds = timeout or FIRST_TIMEOUT
         self._slowest = 0.0
         self._waiting: dict[anyio.CancelScope, tuple[float, int, float]] = {}
 
     @contextmanager
     def limit(self, stalls: int, deadline: float, extra_seconds: float) -> Iterator[None]:
-        """Raises TimeoutError. It covers the whole exchange, since a server can trickle bytes."""
+        """Raise `TimeoutError` if the block takes too long, even while a server trickles bytes."""
         with anyio.fail_after(None) as scope:
             started = anyio.current_time() + (0 if self._is_fixed else extra_seconds)
             self._waiting[scope] = (started, stalls, deadline)
@@ -53,11 +53,11 @@ class AdaptiveTimeout:
     def saw_reply(self, seconds: float) -> None:
         if not self._is_fixed and seconds > self._slowest:
             self._slowest = seconds
-            self._seconds = max(AT_LEAST, TIMES_THE_SLOWEST * seconds)
+            self._seconds = max(SHORTEST_TIMEOUT, TIMES_THE_SLOWEST * seconds)
             for scope in self._waiting:
                 self._set_deadline(scope)
 
     def _set_deadline(self, scope: anyio.CancelScope) -> None:
         started, stalls, deadline = self._waiting[scope]
-        factor = 1 if self._is_fixed else AFTER_A_STALL**stalls
+        factor = 1 if self._is_fixed else GROWTH_AFTER_A_STALL**stalls
         scope.deadline = min(deadline, started + self._seconds * factor)

@@ -3,10 +3,12 @@
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 
-from harness_plugins.recipes.training.pretrain.versions import Line
+from harness_plugins.recipes.training.pretrain.augmentation import Line
 
 
-class Cutter:
+class Chunker:
+    """Cuts a dialogue between turns where it can, and otherwise between space-separated words."""
+
     def __init__(self, count_tokens: Callable[[str], int], limit: int) -> None:
         self._limit = limit
         # Words repeat, so counting each once is far quicker than counting each turn. The letter
@@ -40,7 +42,7 @@ class Cutter:
         yield " ".join(words), used
 
     def _words(self, words: Iterable[str], room: int) -> Iterator[str]:
-        """Some scripts have no spaces."""
+        """Halve words until they fit, since some scripts have no spaces."""
         for word in words:
             if (middle := len(word) // 2) and self._count(f" {word}") > room:
                 yield from self._words([word[:middle], word[middle:]], room)

@@ -1,4 +1,4 @@
-"""Running a course to its end, or on from its last checkpoint."""
+"""The training loop, on transformers' `Trainer`, with checkpoints, validation and resuming."""
 
 import logging
 import math
@@ -17,28 +17,29 @@ from transformers import PrinterCallback, TrainerCallback, TrainingArguments, se
 from harness import Cost, Curve, Point, UserError
 from harness.util import Advance, is_main_process, progress
 from harness_plugins.backends.hf import hardware, weights
-from harness_plugins.backends.hf.padding import filled
-from harness_plugins.recipes.training.checkpoints import CheckpointLog, checkpoint_in, merit
+from harness_plugins.backends.hf.padding import batched_by_length
+from harness_plugins.recipes.training.checkpoints import CheckpointLog, checkpoint_in, quality
 from harness_plugins.recipes.training.devices import DevicePlan
 from harness_plugins.recipes.training.options import TrainingOptions
-from harness_plugins.recipes.training.plan import Row, TrainingPlan, in_passes
+from harness_plugins.recipes.training.plan import Row, TrainingPlan, micro_batches
 from harness_plugins.recipes.training.trainers import Inputs, PlannedTrainer
 
 log = logging.getLogger("harness")
 
 
 class TrainableModel(ABC, Generic[Row]):
-    """A kind of model, as training needs it."""
+    """What the loop needs of a kind of model: its trainer, and a way to collate its rows."""
 
     def arguments(self, **settings: Any) -> TrainingArguments:
         return TrainingArguments(**settings)
 
     @abstractmethod
     def trainer(self, plan: str, devices: DevicePlan, **arguments: Any) -> PlannedTrainer:
-        """Loads the model."""
+        """Load the model, and return a trainer for the plan of that name."""
 
     @abstractmethod
-    def inputs(self, rows: Sequence[Row]) -> Inputs: ...
+    def inputs(self, rows: Sequence[Row]) -> Inputs:
+        """Collate rows into the tensors of one micro-batch."""
 
 
 class Fitted(NamedTuple):
@@ -54,6 +55,7 @@ def fit(
     devices: DevicePlan,
     folder: Path,
 ) -> Fitted:
+    """Train to the end of the plan, from the last checkpoint in `folder` if there is one."""
     checkpoints, steps = CheckpointLog.read(folder), len(plan.batches)
     if checkpoints.step and is_main_process():
         log.warning("%s: going on from step %d of %d.", plan.name, checkpoints.step, steps)
@@ -69,7 +71,7 @@ def fit(
             ) from error
         devices.placement.release_memory()
     curve = checkpoints.curve
-    if max(curve.points, key=merit).step == 0 and is_main_process():
+    if max(curve.points, key=quality).step == 0 and is_main_process():
         log.warning("%s: no checkpoint beats the untrained model on held-out data.", plan.name)
     cost = Cost(
         seconds=checkpoints.seconds,
@@ -91,11 +93,13 @@ def _train(
 ) -> None:
     rows, limit = plan.rows, devices.pass_tokens
     lengths = list(map(len, rows))
-    steps = in_passes(plan.batches, lengths, limit, devices.fewest_passes, devices.processes)
-    examined = plan.examined()
+    steps = micro_batches(plan.batches, lengths, limit, devices.fewest_passes, devices.processes)
+    validation_rows = plan.validation_rows()
     held_out = [
-        trainable.inputs([examined[index] for index in indices])
-        for indices in filled(range(len(examined)), list(map(len, examined)), limit)
+        trainable.inputs([validation_rows[index] for index in indices])
+        for indices in batched_by_length(
+            range(len(validation_rows)), list(map(len, validation_rows)), limit
+        )
     ]
     with weights.quietly():
         arguments = trainable.arguments(
@@ -120,7 +124,9 @@ def _train(
         trainer.remove_callback(PrinterCallback)
         checkpoints.trained_parameters = trainer.get_num_trainable_parameters()
         with progress(plan.name, len(steps), checkpoints.step) as advance:
-            trainer.add_callback(_Supervisor(trainer, held_out, checkpoints, folder, advance))
+            trainer.add_callback(
+                _CheckpointCallback(trainer, held_out, checkpoints, folder, advance)
+            )
             trainer.train(
                 str(checkpoint_in(folder, checkpoints.step)) if checkpoints.step else None
             )
@@ -135,7 +141,7 @@ def _settings(options: TrainingOptions, devices: DevicePlan) -> dict[str, Any]:
         "use_cpu": devices.is_cpu,
         "bf16": devices.precision == torch.bfloat16,
         "fp16": devices.precision == torch.float16,
-        "activation_checkpointing": devices.recomputes,
+        "activation_checkpointing": devices.activation_checkpointing,
         # A row of the data set is a whole pass, and the plan has fixed their order.
         "per_device_train_batch_size": 1,
         "train_sampling_strategy": "sequential",
@@ -148,8 +154,8 @@ def _settings(options: TrainingOptions, devices: DevicePlan) -> dict[str, Any]:
     }
 
 
-class _Supervisor(TrainerCallback):
-    """Shows progress, examines each checkpoint, and stops at the first number that is none."""
+class _CheckpointCallback(TrainerCallback):
+    """Shows progress, validates each checkpoint, and stops training at a NaN or infinite loss."""
 
     def __init__(
         self,
@@ -184,7 +190,7 @@ class _Supervisor(TrainerCallback):
         self._record(state.global_step)
 
     def _record(self, step: int) -> None:
-        held_out_loss, score = self._examine()
+        held_out_loss, score = self._evaluate()
         self._check(held_out_loss or 0, step)
         loss = statistics.fmean(self._losses) if self._losses else None
         self._losses.clear()
@@ -196,8 +202,8 @@ class _Supervisor(TrainerCallback):
         if is_main_process():
             self._checkpoints.write(self._folder)
 
-    def _examine(self) -> tuple[float | None, float | None]:
-        """Every process examines all rows, since sharded ones must run each pass together."""
+    def _evaluate(self) -> tuple[float | None, float | None]:
+        """The held-out loss and F1. All processes take all rows, since FSDP runs them in step."""
         trainer: Any = self._trainer
         trainer.model.eval()
         total: Counter[str] = Counter()
