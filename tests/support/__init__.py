@@ -1,36 +1,61 @@
+import io
 import json
+import logging
 import os
 import subprocess
 import sys
+from contextlib import redirect_stderr, redirect_stdout
 from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
+
+from harness.cli import main
+from harness.cli.commands import app
 
 REPOSITORY = Path(__file__).parents[2]
 HARNESS = [str(Path(sys.executable).with_name("harness"))]
 
 
 def missing(reason):
-    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+    """Skip the test or the module. In CI, which has everything, fail instead."""
+    if os.environ.get("CI"):
+        pytest.fail(reason)
+    pytest.skip(reason, allow_module_level=True)
 
 
 def needs(module, extra):
     if not find_spec(module):
-        reason = f"This test needs the extra {extra}: pip install '.[{extra}]'."
-        if os.environ.get("CI"):
-            pytest.fail(reason)
-        pytest.skip(reason, allow_module_level=True)
+        compiler = ", which is built with a C++ compiler" if extra == "gguf" else ""
+        missing(f"This test needs the extra {extra}{compiler}: pip install '.[{extra}]'.")
 
 
-def cli(*arguments, **environment):
-    """Run the installed command."""
-    return subprocess.run(
-        [*HARNESS, *map(str, arguments)],
-        capture_output=True,
-        encoding="utf-8",
-        env=os.environ | environment,
-        timeout=600,
+def cli(*arguments, new_process=False, **environment):
+    """Run the command, and return its exit status and what it printed.
+
+    It runs in this process, which is much quicker, unless `environment` has variables other than
+    the harness's own: Python and the libraries read theirs only when they start.
+    """
+    command = [*HARNESS, *map(str, arguments)]
+    if new_process or not all(name.startswith("HARNESS_") for name in environment):
+        env = os.environ | environment
+        return subprocess.run(command, capture_output=True, encoding="utf-8", env=env, timeout=600)
+    with (
+        pytest.MonkeyPatch.context() as patch,
+        redirect_stdout(io.StringIO()) as stdout,
+        redirect_stderr(io.StringIO()) as stderr,
+    ):
+        for name, value in environment.items():
+            patch.setenv(name, str(value))
+        patch.setattr(sys, "argv", command)
+        # What `main` changes for good is put back.
+        patch.setattr(app, "registered_commands", list(app.registered_commands))
+        patch.setattr(logging.getLogger("harness"), "handlers", [])
+        patch.setattr(logging.getLogger("harness"), "propagate", False)
+        with pytest.raises(SystemExit) as ended:
+            main()
+    return subprocess.CompletedProcess(
+        command, ended.value.code, stdout.getvalue(), stderr.getvalue()
     )
 
 
@@ -56,4 +81,10 @@ def install_plugin(folder, module):
     info.mkdir()
     (info / "METADATA").write_text(f"Metadata-Version: 2.1\nName: {module}\nVersion: 1.0\n")
     (info / "entry_points.txt").write_text(f"[harness]\nplugin = {module}\n")
-    return {"PYTHONPATH": os.pathsep.join([str(folder), str(REPOSITORY / "tests")])}
+    return importing_from(folder, REPOSITORY / "tests")
+
+
+def importing_from(*folders):
+    """The environment of a process that also imports from these folders."""
+    inherited = os.environ.get("PYTHONPATH", "").split(os.pathsep)
+    return {"PYTHONPATH": os.pathsep.join(filter(None, [*map(str, folders), *inherited]))}

@@ -1,12 +1,11 @@
 """Small problems whose best answer is known, with the models that they are planted in."""
 
-import csv
 import re
 import zlib
-from pathlib import Path
 
 import harness
 from harness import Entry, Reply
+from support import task_files
 
 asked = []
 
@@ -23,15 +22,8 @@ def harness_metrics():
 
 def write_task(prompt, rows, extra=""):
     """`rows` gives the text and the answer of a number."""
-    for split, numbers in {"train": range(160), "test": range(1000, 1040)}.items():
-        with Path(f"{split}.csv").open("w", encoding="utf-8", newline="") as file:
-            csv.writer(file).writerows([("text", "answer"), *map(rows, numbers)])
-    Path("planted.toml").write_text(
-        f'data = {{ test = "test.csv", train = "train.csv" }}\nprompt = "{prompt}"\n'
-        f'target = "answer"\n{extra}',
-        "utf-8",
-    )
-    return "planted.toml"
+    test, train = map(rows, range(1000, 1040)), map(rows, range(160))
+    return task_files.write_task(test, train, prompt=prompt, extra=extra, file="planted.toml")
 
 
 def chance_of(text, sides):

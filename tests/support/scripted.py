@@ -3,11 +3,11 @@
 import contextlib
 import io
 import json
-from pathlib import Path
 
 import harness
 from harness import Entry, Reply
 from harness.cli.commands import app
+from support import task_files
 
 script = {}
 """For each model's target, a function from the number in a prompt to a reply or its text."""
@@ -61,12 +61,9 @@ def installed():
 def write_task(answers=None, more=""):
     """`task.toml`, whose row N has the id rN, and by default the answer aN."""
     answers = answers or [f"a{number}" for number in range(40)]
-    rows = "".join(f"r{number},{number},{answer}\n" for number, answer in enumerate(answers))
-    Path("test.csv").write_text(f"id,number,answer\n{rows}")
-    Path("task.toml").write_text(
-        'data = { test = "test.csv" }\nprompt = "Row {number}"\ntarget = "answer"\n' + more
-    )
-    return "task.toml"
+    rows = [(f"r{number}", number, answer) for number, answer in enumerate(answers)]
+    columns = ("id", "number", "answer")
+    return task_files.write_task(rows, columns=columns, prompt="Row {number}", extra=more)
 
 
 def printed(*arguments):

@@ -5,7 +5,7 @@ from pathlib import Path
 import duckdb
 
 import harness
-from support import install_plugin
+from support import install_plugin, task_files
 
 SUMS = """
 tasks = "sums.toml"
@@ -17,12 +17,9 @@ sweep = { shots = [0, 2] }
 
 def write_sums(examples=120, folder="."):
     """`knows:N` gets the first N right, and two more for each shot."""
-    for split, numbers in {"test": range(examples), "train": range(1000, 1010)}.items():
-        rows = "".join(f"{number},a{number}\n" for number in numbers)
-        Path(folder, f"{split}.csv").write_text(f"number,answer\n{rows}")
-    Path(folder, "sums.toml").write_text(
-        'data = { test = "test.csv", train = "train.csv" }\nprompt = "{number}"\ntarget = "answer"'
-    )
+    test, train = ([(n, f"a{n}") for n in some] for some in (range(examples), range(1000, 1010)))
+    file = Path(folder, "sums.toml")
+    task_files.write_task(test, train, columns=("number", "answer"), prompt="{number}", file=file)
 
 
 def write_study(text, name="study.toml"):

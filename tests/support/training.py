@@ -5,7 +5,7 @@ from pathlib import Path
 from safetensors.torch import load_file
 
 import harness
-from support import tiny
+from support import task_files, tiny
 
 COLOURS = {"Gras": "grün", "Blut": "rot", "Meer": "blau", "Kohle": "schwarz"}
 LABELS = "[labels]\n" + "".join(f'"{word}" = "{word}"\n' for word in COLOURS.values())
@@ -14,16 +14,18 @@ LEARNS = {"steps": 80, "batch_size": 8, "learning_rate": 0.005, "dropout": 0, "r
 
 
 def write_task(extra="", train=24):
-    for split, numbers in {"test": range(900, 908), "train": range(train)}.items():
-        rows = ((number, *list(COLOURS.items())[number % 4]) for number in numbers)
-        lines = "".join(f"{number} {thing},{colour}\n" for number, thing, colour in rows)
-        Path(f"{split}.csv").write_text(f"thing,colour\n{lines}", "utf-8")
-    Path("colours.toml").write_text(
-        'language = "de"\ndata = { test = "test.csv", train = "train.csv" }\n'
-        f'prompt = "Farbe von {{thing}}:"\ntarget = "colour"\nmax_tokens = 12\n{extra}',
-        "utf-8",
+    def row(number):
+        thing, colour = list(COLOURS.items())[number % 4]
+        return f"{number} {thing}", colour
+
+    return task_files.write_task(
+        map(row, range(900, 908)),
+        map(row, range(train)),
+        columns=("thing", "colour"),
+        prompt="Farbe von {thing}:",
+        extra=f'language = "de"\nmax_tokens = 12\n{extra}',
+        file="colours.toml",
     )
-    return "colours.toml"
 
 
 def save_model(folder="model", architecture="llama", **changes):

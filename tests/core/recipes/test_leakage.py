@@ -2,7 +2,6 @@
 
 import unicodedata
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -15,19 +14,21 @@ from harness.registry.resolve import open_tasks
 from harness.tasks.contamination import ContaminationIndex
 from harness.tasks.task import dump
 from harness.util import digest
+from support import task_files
 
 TEXTS = [f"Die Tür {number} geht's an" for number in range(40)]
 
 
-def write_task(prompt="{text}", extra="", column="text", **splits):
-    for split, texts in splits.items():
-        rows = (f"{split}{n},{text},Titel {text},ja\n" for n, text in enumerate(texts))
-        Path(f"{split}.csv").write_text(f"id,{column},title,answer\n{''.join(rows)}", "utf-8")
-    data = ", ".join(f'{split} = "{split}.csv"' for split in splits)
-    Path("doors.toml").write_text(
-        f'data = {{ {data} }}\nprompt = "{prompt}"\ntarget = "answer"\n{extra}', "utf-8"
+def doors(prompt="{text}", extra="", column="text", **splits):
+    rows = {
+        split: [(f"{split}{n}", text, f"Titel {text}", "ja") for n, text in enumerate(texts)]
+        for split, texts in splits.items()
+    }
+    columns = ("id", column, "title", "answer")
+    file = task_files.write_task(
+        **rows, columns=columns, prompt=prompt, extra=extra, file="doors.toml"
     )
-    return open_tasks("doors.toml", None, {})[0]
+    return open_tasks(file, None, {})[0]
 
 
 def texts_of(examples):
@@ -36,7 +37,7 @@ def texts_of(examples):
 
 def test_rows_of_every_ranked_split_are_left_out_whatever_their_ids_and_typography():
     retyped = [unicodedata.normalize("NFD", text).replace("'", "’") for text in TEXTS[:10]]
-    task = write_task(test=retyped, dev=TEXTS[10:15], train=TEXTS, extra="shots = 25")
+    task = doors(test=retyped, dev=TEXTS[10:15], train=TEXTS, extra="shots = 25")
     data = TrainingData(task)
     given = data.task()
     assert texts_of(given.training_examples()) == TEXTS[15:]
@@ -47,13 +48,13 @@ def test_rows_of_every_ranked_split_are_left_out_whatever_their_ids_and_typograp
 
 
 def test_a_recipe_that_knows_nothing_of_it_gets_no_test_rows(toys):
-    write_task(test=TEXTS[:20], train=TEXTS[10:])
+    doors(test=TEXTS[:20], train=TEXTS[10:])
     made = harness.adapt("doors.toml", "knows:3", "memorise", "new")
     assert made.counts == {"also_in_test": 10}
     tryout = AdaptRequest("doors.toml", "knows:3", "memorise", None, {}).job.open_tryout()
     assert texts_of(tryout.examples) == TEXTS[20:]
 
-    write_task(test=TEXTS, train=TEXTS)
+    doors(test=TEXTS, train=TEXTS)
     with pytest.raises(UserError, match="All 40 training examples are also test examples"):
         harness.adapt("doors.toml", "knows:3", "memorise", "other")
 
@@ -75,9 +76,9 @@ def test_a_task_that_trains_on_dev_keeps_it(data):
     ],
 )
 def test_examples_are_recognised_by_what_the_model_sees(trained, tested, column, known):
-    task = write_task(trained, train=TEXTS[10:])
+    task = doors(trained, train=TEXTS[10:])
     seen = ContaminationIndex.of([], task, task.examples())
-    task = write_task(tested, column=column, test=TEXTS[:20])
+    task = doors(tested, column=column, test=TEXTS[:20])
     assert len(seen.among(task, task.examples())) == known
 
 
@@ -89,7 +90,7 @@ def test_a_speech_is_recognised_under_another_name():
 
 
 def test_the_hashes_of_format_1_are_still_recognised():
-    table, [roles] = write_task(test=TEXTS), open_tasks("germeval_roles", "sample", {})
+    table, [roles] = doors(test=TEXTS), open_tasks("germeval_roles", "sample", {})
     for task, shown in [
         (table, lambda row: {"text": row["text"]}),
         (roles, lambda sentence: replace(sentence, given_cues=None)),

@@ -108,7 +108,7 @@ def test_scoring_labels_made_elsewhere():
 def test_a_run_is_shown_and_exported_without_its_task_file(toys):
     run = harness.run(write(), "always:Wien")
     Path("mine/task.toml").unlink()
-    text = " ".join(cli("show", run.id).stdout.split())
+    text = " ".join(cli("show", run.id, new_process=True).stdout.split())
     assert "frage Drei? doc b gold Bern predicted Wien 2 of 3 examples have errors" in text
     [file] = harness.export(run, "out")
     assert harness.score(write(), file, "again").metrics == run.metrics
