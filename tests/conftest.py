@@ -52,7 +52,7 @@ def own_folders(tmp_path, monkeypatch):
 def data(monkeypatch):
     for name in DATA_SETS:
         if not (DATA / name).is_dir():
-            missing(f"Set HARNESS_DATA to a folder that holds {name}: see docs/command-line.md.")
+            missing(f"HARNESS_DATA must hold {name}: see docs/reference/command-line.md.")
     monkeypatch.setenv("HARNESS_DATA", str(DATA))
     return DATA
 

@@ -1,4 +1,4 @@
-"""Our speed against that of other programs, on the same work. docs/speed.md has the method.
+"""Our speed against that of other programs, on the same work. docs/results/speed.md has the method.
 
 python -m benchmarks.speed --gguf smollm2-f32.gguf
 python -m benchmarks.speed --gpu

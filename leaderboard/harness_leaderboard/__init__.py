@@ -1,4 +1,4 @@
-"""The leaderboard and the rating page. docs/leaderboard.md describes them."""
+"""The leaderboard and the rating page. docs/how-to/leaderboard.md describes them."""
 
 from harness import Entry, hookimpl
 

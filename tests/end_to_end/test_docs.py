@@ -43,7 +43,7 @@ def test_the_sql_examples(toys):
     harness.run("germeval_full", "always:[sagt]", settings=own)
     with duckdb.connect("results/results.duckdb", read_only=True) as connection:
         ranking, settings, recall, replies = (
-            connection.execute(sql).fetchall() for sql in blocks("docs/store.md", "sql")
+            connection.execute(sql).fetchall() for sql in blocks("docs/reference/store.md", "sql")
         )
     assert ranking[0][:4] == ("germeval_full", "custom", "always:[sagt]", "joint_f1")
     assert settings[0][1:3] == ("en", "5")
@@ -52,12 +52,12 @@ def test_the_sql_examples(toys):
 
 
 def test_the_python_example():
-    exec(blocks("docs/command-line.md", "python")[0], {})
+    exec(blocks("docs/reference/command-line.md", "python")[0], {})
     assert [run["model"] for run in harness.list("runs")] == ["lexicon", "again"]
 
 
 def test_the_plugin_walk(tmp_path):
-    metric, backend, hooks, test = blocks("docs/plugins.md", "python")
+    metric, backend, hooks, test = blocks("docs/how-to/plugins.md", "python")
     new_plugin("capitals")
     package = Path("capitals/src/capitals_harness_plugin")
     (package / "metric.py").write_text(metric)
@@ -74,13 +74,13 @@ def test_the_plugin_walk(tmp_path):
 
 
 def test_the_catalogue_example():
-    Path("models.toml").write_text(blocks("docs/models.md", "toml")[0], "utf-8")
+    Path("models.toml").write_text(blocks("docs/how-to/models.md", "toml")[0], "utf-8")
     assert "my-german-model" in [row["name"] for row in harness.list("models")]
 
 
 def test_the_file_example():
     Path("speeches").mkdir()
-    Path("speeches/a.json").write_text(blocks("docs/germeval.md", "json")[0], "utf-8")
+    Path("speeches/a.json").write_text(blocks("docs/benchmarks/germeval.md", "json")[0], "utf-8")
     run = harness.score("germeval_full", "speeches", "gold", settings={"data": "speeches"})
     assert run.metrics["joint_f1"].value == 1
 
@@ -117,7 +117,7 @@ def test_the_commands_of_a_page(page, ends_with, tiny_bertscore, data, monkeypat
     monkeypatch.delenv("HARNESS_REFERENCE")
     if page == "store":
         harness.run("germeval_full", "lexicon", split="sample")
-    for command in commands("".join(blocks(f"docs/{page}.md", "sh"))):
+    for command in commands("".join(blocks(next(REPOSITORY.glob(f"docs/[bhr]*/{page}.md")), "sh"))):
         if page == "fredsum":
             command += [f"--set={key}={value}" for key, value in tiny_bertscore.items()]
         if page in ("dialogue", "models", "training") and command[0] == "run":
@@ -129,7 +129,7 @@ def test_the_commands_of_a_page(page, ends_with, tiny_bertscore, data, monkeypat
 
 
 def test_every_other_command_has_arguments_that_the_harness_takes():
-    pages = [*REPOSITORY.glob("*.md"), *REPOSITORY.glob("docs/*.md")]
+    pages = [*REPOSITORY.glob("*.md"), *REPOSITORY.glob("docs/**/*.md")]
     built_in = typer.main.get_group(app).commands
     checked = 0
     for verb, *arguments in commands("\n".join(page.read_text("utf-8") for page in pages)):
@@ -147,7 +147,7 @@ def test_every_other_command_has_arguments_that_the_harness_takes():
 
 
 def test_every_link_leads_to_a_file_and_a_heading():
-    pages = ["*.md", "docs/*.md", "results/README.md", "results/reference/*.md"]
+    pages = ["*.md", "docs/**/*.md", "results/README.md", "results/reference/*.md"]
     for page in (page for pattern in pages for page in REPOSITORY.glob(pattern)):
         for path, anchor in re.findall(r"]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
             target = page.parent / path if path else page
@@ -160,6 +160,6 @@ def test_every_link_leads_to_a_file_and_a_heading():
 
 @pytest.mark.parametrize(("page", "file"), [("task-files", "bewertungen"), ("studies", "study")])
 def test_the_file_on_a_page_is_the_one_in_the_folder(page, file):
-    [shown] = blocks(f"docs/{page}.md", "toml")
+    [shown] = blocks(next(REPOSITORY.glob(f"docs/[bhr]*/{page}.md")), "toml")
     kept = (REPOSITORY / f"docs/examples/{file}.toml").read_text("utf-8")
     assert dedent(shown).strip() == kept.strip()

@@ -1,4 +1,4 @@
-"""The study file itself. docs/studies.md describes it."""
+"""The study file itself. docs/how-to/studies.md describes it."""
 
 import math
 from collections.abc import Iterator, Mapping

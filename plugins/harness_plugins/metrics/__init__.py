@@ -1,1 +1,1 @@
-"""Metrics for texts and labels. docs/metrics.md describes them."""
+"""Metrics for texts and labels. docs/reference/metrics.md describes them."""

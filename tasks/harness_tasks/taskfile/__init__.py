@@ -1,1 +1,1 @@
-"""Tasks that users define in a TOML file. docs/task-files.md describes it."""
+"""Tasks that users define in a TOML file. docs/how-to/task-files.md describes it."""

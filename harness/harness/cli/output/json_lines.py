@@ -1,4 +1,4 @@
-"""Results for programs. The shape of these lines is a promise: see docs/command-line.md."""
+"""Results for programs, in the shape that docs/reference/command-line.md promises."""
 
 from collections.abc import Iterable
 from typing import TextIO

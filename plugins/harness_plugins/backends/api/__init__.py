@@ -1,1 +1,1 @@
-"""The `api:` backend. docs/api.md describes what it does."""
+"""The `api:` backend. docs/how-to/api.md describes what it does."""

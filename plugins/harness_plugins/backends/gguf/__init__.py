@@ -1,1 +1,1 @@
-"""The `gguf:` backend. docs/models.md describes what it does."""
+"""The `gguf:` backend. docs/how-to/models.md describes what it does."""

@@ -1,1 +1,1 @@
-"""`dialogue_fr`. docs/dialogue.md describes it."""
+"""`dialogue_fr`. docs/benchmarks/dialogue.md describes it."""

@@ -1,1 +1,1 @@
-"""GermEval 2023 speaker attribution. docs/germeval.md describes the task and its scoring."""
+"""GermEval 2023 speaker attribution. docs/benchmarks/germeval.md describes it."""
