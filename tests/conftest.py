@@ -17,9 +17,13 @@ DATA_SETS = (
     "ud_rhapsodie", "xed",
 )  # fmt: skip
 
+collect_ignore = ["released/0.1.0"]
+
 gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
 # Else datasets announces even a local file to a server.
 os.environ["HF_UPDATE_DOWNLOAD_COUNTS"] = "0"
+# The workers run side by side, and tiny models gain nothing from more threads.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 settings.register_profile(
     "seeded",
@@ -30,6 +34,17 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
 )
 settings.load_profile("seeded")
+
+
+def pytest_xdist_auto_num_workers(config):
+    """Single files and tests run without workers, which take seconds to start."""
+    return 0 if all(".py" in argument for argument in config.args) else None
+
+
+def pytest_collection_modifyitems(items):
+    """Files with slow tests go first, so that no worker is left alone with one at the end."""
+    slow = {item.path for item in items if item.get_closest_marker("slow")}
+    items.sort(key=lambda item: (item.path.name != "test_lint.py", item.path not in slow))
 
 
 def pytest_collection_finish():
@@ -88,3 +103,17 @@ def smollm2_gguf(tmp_path_factory):
     path = tmp_path_factory.mktemp("gguf") / "smollm2.gguf"
     yield gguf_files.convert(backends.folder_of("smollm2-135m"), path, splitting="smollm")
     path.unlink()
+
+
+@pytest.fixture(scope="session")
+def _stand_in_catalogue(tmp_path_factory):
+    from support import samples
+
+    return samples.save_stand_ins(tmp_path_factory.mktemp("stand_ins"))
+
+
+@pytest.fixture
+def stand_ins(_stand_in_catalogue, monkeypatch):
+    """What a reader of the docs has, with tiny models under the names that the samples use."""
+    Path("models.toml").write_text(_stand_in_catalogue, "utf-8")
+    monkeypatch.delenv("HARNESS_REFERENCE")

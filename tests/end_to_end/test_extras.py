@@ -5,10 +5,12 @@ from pathlib import Path
 import pytest
 
 from support import REPOSITORY, install_plugin, refusal, tiny
+from support.task_files import write_task
 
 CUES = ["--task", "germeval_cues", "--split", "sample", "--model"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("module", "arguments", "extra"),
     [
@@ -20,8 +22,7 @@ CUES = ["--task", "germeval_cues", "--split", "sample", "--model"]
 )
 def test_a_missing_extra_names_the_command_that_installs_it(tmp_path, module, arguments, extra):
     tiny.save(tmp_path / "model")
-    Path("t.csv").write_text("q,a\n1,2\n")
-    Path("t.toml").write_text('data="t.csv"\nprompt="{q}"\ntarget="a"\nmetrics="evaluate:wer"')
+    write_task([(1, 2)], extra='metrics = "evaluate:wer"', file="t.toml")
     Path("sitecustomize.py").write_text(f"import sys; sys.modules[{module!r}] = None")
     line = refusal("run", *arguments, **install_plugin(tmp_path, "support.plugin"))
     assert line.endswith(f"{sys.executable} -m pip install 'vernacular-harness[{extra}]'")

@@ -1,25 +1,16 @@
-import os
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 
 import harness
 from harness_plugins.scaffold.command import new_plugin
-from support import cli, json_lines
+from support import check_new_plugin, cli
 
 
-def test_a_new_plugin_installs_is_listed_and_passes_its_test(tmp_path):
+@pytest.mark.slow
+def test_a_new_plugin_installs_is_listed_and_passes_its_test():
     assert cli("new-plugin", "My-Task").returncode == 0
-    install = ["pip", "install", "--no-index", "--no-build-isolation", "--target", "site"]
-    subprocess.run([sys.executable, "-m", *install, "./My-Task"], check=True)
-    installed = {"PYTHONPATH": str(tmp_path / "site")}
-    assert "My-Task" in [row["name"] for row in json_lines("list", "tasks", **installed)]
-    tested = subprocess.run(
-        [sys.executable, "-m", "pytest", "My-Task"], env=os.environ | installed, capture_output=True
-    )
-    assert b"1 passed" in tested.stdout
+    check_new_plugin("My-Task")
 
 
 @pytest.mark.parametrize(

@@ -5,6 +5,8 @@ import time
 from contextlib import closing, suppress
 from pathlib import Path
 
+import pytest
+
 from support import HARNESS, json_lines, tiny
 
 RUN = ["run", "--task", "germeval_roles", "--split", "sample", "--model", "hf:model"]
@@ -34,6 +36,7 @@ def stop_after_one_more_reply(how):
         return process.communicate()[1], process.returncode
 
 
+@pytest.mark.slow
 def test_a_run_resumes_after_ctrl_c_and_kill_with_the_same_result(tmp_path):
     tiny.save(tmp_path / "model")
     message, status = stop_after_one_more_reply(signal.SIGINT)

@@ -88,3 +88,26 @@ def importing_from(*folders):
     """The environment of a process that also imports from these folders."""
     inherited = os.environ.get("PYTHONPATH", "").split(os.pathsep)
     return {"PYTHONPATH": os.pathsep.join(filter(None, [*map(str, folders), *inherited]))}
+
+
+def run_python(*arguments, **environment):
+    """Run Python in a new process, which must succeed, and return what it printed."""
+    done = subprocess.run(
+        [sys.executable, *map(str, arguments)],
+        capture_output=True,
+        encoding="utf-8",
+        env=os.environ | environment,
+        timeout=600,
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def check_new_plugin(folder):
+    """Install a plugin that `new-plugin` made, find its task listed, and pass its own test."""
+    run_python(
+        "-m", "pip", "install", "--no-index", "--no-build-isolation", "--target=site", f"./{folder}"
+    )
+    installed = importing_from(Path("site").resolve())
+    assert folder in [row["name"] for row in json_lines("list", "tasks", **installed)]
+    assert "1 passed" in run_python("-m", "pytest", folder, **installed)

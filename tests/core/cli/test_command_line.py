@@ -19,9 +19,8 @@ def test_light_commands_import_no_ml_library(arguments):
     assert not imported & {"torch", "transformers", "scipy", "streamlit"}
 
 
-def test_json_has_the_documented_lines_and_nothing_else(tmp_path):
-    toys = install_plugin(tmp_path, "support.plugin")
-    a, b = json_lines("run", "--task", "shout", "--model", "upper:a", "--model", "always:x", **toys)
+def test_json_has_the_documented_lines_and_nothing_else(toys):
+    a, b = json_lines("run", "--task", "shout", "--model", "upper:a", "--model", "always:x")
     assert a == {
         "run": a["run"],
         "task": "shout",
@@ -38,7 +37,7 @@ def test_json_has_the_documented_lines_and_nothing_else(tmp_path):
     }
     verdict = {"difference": 1, "high": 1, "p": 2 / 256, "verdict": "better"}
     verdict["low"] = pytest.approx(0.4, abs=0.1)
-    [compared] = json_lines("compare", a["run"], b["run"], **toys)
+    [compared] = json_lines("compare", a["run"], b["run"])
     assert compared["metrics"] == {"accuracy": verdict}
     shown = json_lines("show", a["run"])
     assert len(shown) == 16
@@ -59,6 +58,7 @@ def test_tables_show_intervals_and_what_is_unranked():
     assert "sample" in cli("list", "runs").stdout
 
 
+@pytest.mark.slow
 def test_a_models_text_stays_text_and_letters_stay_letters(tmp_path):
     toys = install_plugin(tmp_path, "support.plugin") | {"PYTHONIOENCODING": "ascii"}
     [run] = json_lines("run", "--task", "shout", "--model", r"always:[/b]\x1b[2J\x85ß", **toys)
@@ -105,6 +105,7 @@ def test_what_show_prints_can_be_scored_again():
 HOOK = "import harness\n@harness.hookimpl\n"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "code",
     [
