@@ -24,7 +24,7 @@ class Tagging(ABC, Generic[Input, Gold, Output]):
         """Yield lists of `Tag` requests, receive the labels of each, and return a prediction."""
 
     @abstractmethod
-    def training_pairs(self, example: Example[Input, Gold]) -> Iterable[tuple[Tag, Labels]]:
+    def lessons(self, example: Example[Input, Gold]) -> Iterable[tuple[Tag, Labels]]:
         """The requests that a training example leads to, each with its right labels."""
 
 

@@ -28,7 +28,7 @@ class SpanTagging(Tagging[Sentence, list[Annotation], list[Annotation]]):
         found = yield [_for_roles(window, cue) for cue in cues]
         return Prediction([_annotation(*pair, window) for pair in zip(cues, found, strict=True)])
 
-    def training_pairs(self, example: SentenceExample) -> Iterator[tuple[Tag, Labels]]:
+    def lessons(self, example: SentenceExample) -> Iterator[tuple[Tag, Labels]]:
         if "cues" in self.labels:
             alone = Passage(example.input)
             later = {position: LATER_WORD for spans in example.gold for position in spans[CUE]}

@@ -77,7 +77,7 @@ def test_labels_on_words_can_hold_nearly_all_of_the_gold(data):
     [task] = open_tasks("germeval_full", "dev", {})
     tagging, outputs = task.tagging(), {}
     for example in task.examples():
-        gold, solver = dict(tagging.training_pairs(example)), tagging.solve(example.input)
+        gold, solver = dict(tagging.lessons(example)), tagging.solve(example.input)
         reply = None
         try:
             while True:

@@ -52,7 +52,7 @@ class TaggerRecipe(Recipe):
         self._task = for_training(job.task)
         self._examples = training_examples(job.task)
         self._trainable = TaggerModel(job, self._tagging.labels)
-        tags = (tag for one in self._examples for tag, _ in self._tagging.training_pairs(one))
+        tags = (tag for one in self._examples for tag, _ in self._tagging.lessons(one))
         self._trainable.reader.check_spelling(tags, job.model)
         self._counts: Counter[str] = Counter()
         rows, held_out = map(self._rows, split_examples(self._examples, options))
@@ -105,7 +105,7 @@ class TaggerRecipe(Recipe):
     def _rows(self, examples: Sequence[AnyExample]) -> list[Piece]:
         rows = []
         for example in examples:
-            for tag, labels in self._tagging.training_pairs(example):
+            for tag, labels in self._tagging.lessons(example):
                 rows += (pieces := self._trainable.reader.pieces(tag, labels))
                 self._counts["read_in_pieces"] += len(pieces) > 1
         return rows
