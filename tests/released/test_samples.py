@@ -19,7 +19,8 @@ RUNNABLE = [
 ]  # fmt: skip
 ALSO_PRINTED = {"short-texts": "weighted_f1", "studies": "Holm"}
 CONSTANT_METRIC = """
-import datasets, evaluate
+import datasets
+import evaluate
 
 class Constant(evaluate.Metric):
     def _info(self):
@@ -113,10 +114,10 @@ def test_the_file_of_a_speech():
 
 
 def test_the_line_of_a_rating(toys):
-    """Its run and its example are made up, so it is given those of this store."""
+    """Its run is in no store but the author's, so it is given one of this store."""
     [line] = texts_in(PAGES["dialogue"], "json")
-    run = harness.run("dialogue_fr", "always:Oui.", limit=1)
-    rating = json.loads(line) | {"run": run.id, "example": harness.show(run)[0].id}
+    run = harness.run("dialogue_fr", "always:Oui.")
+    rating = json.loads(line) | {"run": run.id}
     Path("ratings.jsonl").write_text(json.dumps(rating))
     assert json_lines("import", "ratings.jsonl") == [{"ratings": 1}]
     assert cli("export", "ratings", "again.jsonl").returncode == 0

@@ -32,7 +32,7 @@ class Nouns(harness.Task):
         return self._sentences(range(100, 108))
 
     def training_examples(self):
-        return self._sentences(range(32))
+        return self._sentences(range(110, 174))
 
     def solve(self, sentence, toolkit):
         [reply] = yield [Generate(f"Nomen in: {sentence}", max_tokens=8, stop=("\n",))]
