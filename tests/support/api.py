@@ -84,12 +84,12 @@ class _Server(ThreadingHTTPServer):
 
 
 @contextmanager
-def scripted(script=shouting, *, listing=None, pages=None, tls=None):
+def scripted(script=shouting, *, listing=None, pages=None, tls=None, port=0):
     """`script(asked)` gives a status, a body and perhaps headers, or one of the four faults.
 
     `listing` is what it tells of each model, and `pages` are its other answers to GET, by path.
     """
-    with _Server(("127.0.0.1", 0), _Handler) as server:
+    with _Server(("127.0.0.1", port), _Handler) as server:
         if tls:
             server.socket = tls.wrap_socket(server.socket, server_side=True)
         server.script, server.asked, server.ended = script, [], threading.Event()

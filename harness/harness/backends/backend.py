@@ -58,6 +58,13 @@ class Backend(ABC):
     def identity(self) -> dict[str, Json]:
         """Everything besides the request that decides a reply. Cached replies are kept under it."""
 
+    def former_identities(self) -> Sequence[dict[str, Json]]:
+        """What `identity` was in earlier versions whose cached answers are still worth using.
+
+        Their replies without an answer are asked again.
+        """
+        return ()
+
     @abstractmethod
     def generate(self, requests: Sequence[Generate]) -> Iterator[Mapping[Generate, Reply]]:
         """Write an answer to each request."""

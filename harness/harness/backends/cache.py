@@ -4,12 +4,12 @@ import json
 import sqlite3
 import time
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import asdict, dataclass, field
 from typing import NamedTuple, TypeAlias
 
-from harness.backends.requests import Reply, Request
+from harness.backends.requests import Generate, Reply, Request
 from harness.util.cache_files import naming_the_cache, unwritable_cache
 from harness.util.errors import DiskError, UserError
 from harness.util.hashing import Json, digest
@@ -84,18 +84,19 @@ _reply_log: ContextVar[ReplyLog] = ContextVar("reply_log")
 class ReplyCache:
     """The replies of one model. Any number of processes can share the file."""
 
-    def __init__(self, connection: sqlite3.Connection, model_identity: Json) -> None:
+    def __init__(self, connection: sqlite3.Connection, model_identity: Json, *former: Json) -> None:
         self._connection = connection
         self._reply_log = _reply_log.get(ReplyLog())
         self.model = digest(model_identity)
+        self._former_models = [digest(identity) for identity in former]
 
     def get(self, requests: Iterable[Request]) -> dict[Request, Reply]:
         """The replies that it has. A damaged one is deleted, so that it is asked again."""
         replies, unsealed, damaged = {}, {}, []
         renewed = self._reply_log.renewed
         for request in requests:
-            key = self._key(request)
-            found = self._connection.execute(_READ, [key]).fetchone()
+            key = _key(self.model, request)
+            found = self._connection.execute(_READ, [key]).fetchone() or self._inherit(request)
             if not found or (renewed is not None and key not in renewed):
                 continue
             content, made, checksum = found
@@ -114,12 +115,18 @@ class ReplyCache:
             for key in damaged:
                 self._connection.execute("DELETE FROM replies WHERE key = ?", [key])
             for key, row in unsealed.items():
+                # An inherited reply gets a row of its own, which the seal then guards.
+                self._connection.execute(
+                    "INSERT OR IGNORE INTO replies VALUES (?, ?)", [key, row.reply]
+                )
                 self._seal(key, row)
         return replies
 
     def put(self, replies: Mapping[Request, Reply]) -> None:
         now = int(time.time())
-        rows = {self._key(r): Row(json.dumps(asdict(reply)), now) for r, reply in replies.items()}
+        rows = {
+            _key(self.model, r): Row(json.dumps(asdict(reply)), now) for r, reply in replies.items()
+        }
         self.put_rows(rows)
         self._reply_log.asked.update(rows)
 
@@ -142,24 +149,35 @@ class ReplyCache:
         query = "INSERT OR REPLACE INTO seals VALUES (?, ?, ?)"
         self._connection.execute(query, [key, row.made, row.checksum])
 
-    def _key(self, request: Request) -> str:
-        asked = {
-            name: value
-            for name, value in vars(request).items()
-            if name != "about" and (value or name not in KEYED_ONLY_IF_SET)
-        }
-        return digest(self.model, type(request).__name__, asked)
+    def _inherit(self, request: Request) -> tuple[bytes, int | None, bytes | None] | None:
+        """Find the row that a former identity has, if its reply holds an answer."""
+        for model in self._former_models:
+            found = self._connection.execute(_READ, [_key(model, request)]).fetchone()
+            with suppress(TypeError, ValueError):  # It is missing or damaged.
+                content, made, checksum = found
+                if not isinstance(request, Generate) or Reply(**json.loads(content)).text:
+                    return content, made, checksum
+        return None
+
+
+def _key(model: str, request: Request) -> str:
+    asked = {
+        name: value
+        for name, value in vars(request).items()
+        if name != "about" and (value or name not in KEYED_ONLY_IF_SET)
+    }
+    return digest(model, type(request).__name__, asked)
 
 
 @contextmanager
-def open_cache(model_identity: Json) -> Iterator[ReplyCache]:
+def open_cache(model_identity: Json, *former: Json) -> Iterator[ReplyCache]:
     path = cache_folder() / f"replies-v{FORMAT}.sqlite"
     with naming_the_cache():
         path.parent.mkdir(parents=True, exist_ok=True)
     try:
         with closing(sqlite3.connect(path, timeout=120)) as connection:
             connection.executescript(_SCHEMA)
-            yield ReplyCache(connection, model_identity)
+            yield ReplyCache(connection, model_identity, *former)
     except sqlite3.DatabaseError as error:
         if error.sqlite_errorcode == sqlite3.SQLITE_FULL:
             raise DiskError(

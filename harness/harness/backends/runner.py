@@ -61,7 +61,8 @@ def drive(
             calls[index] += zip(requests, replies[index], strict=True)
         return replies
 
-    with open_cache([*backend.cache_name.split(":"), backend.identity()]) as cache:
+    identities = [backend.identity(), *backend.former_identities()]
+    with open_cache(*([*backend.cache_name.split(":"), one] for one in identities)) as cache:
         predictions = in_lockstep(list(map(naming_errors, range(len(solvers)))), answer, label)
     return [Solved(_counted(predictions[index], made), made) for index, made in enumerate(calls)]
 

@@ -57,6 +57,11 @@ class ApiBackend(Backend):
             "behaviour": BEHAVIOUR,
         }
 
+    def former_identities(self) -> list[dict[str, Json]]:
+        # Version 0.1.0 let Ollama put its chat template around plain prompts.
+        is_ollama = self._server.software.name == "ollama"
+        return [] if is_ollama else [self.identity() | {"behaviour": 1}]
+
     def generate(self, requests: Sequence[Generate]) -> Iterator[Mapping[Generate, Reply]]:
         return self._answer(self._generator.generate, requests)
 
