@@ -15,8 +15,7 @@ from pathlib import Path
 
 import harness
 from harness.data import read_text
-from harness_tasks.benchmarks.emotion import data
-from harness_tasks.benchmarks.emotion.recognition import EmotionOptions
+from harness.registry.resolve import open_tasks
 
 SCORED_ROWS = 300
 TOPICS = {
@@ -31,8 +30,9 @@ TOPICS = {
 
 
 def tasks(folder):
-    comments = [(row.input["text"], row.gold) for row in data.comments("train").rows]
-    yield "emotion", comments, EmotionOptions.defaults["prompt"], EmotionOptions.defaults["labels"]
+    [emotion] = open_tasks("emotion", "train", {})
+    comments = [(row.input["text"], row.gold) for row in emotion.examples()]
+    yield "emotion", comments, emotion.options.prompt, emotion.options.labels
 
     with (folder / "sib200/data/annotated/deu_Latn/train.tsv").open(encoding="utf-8") as file:
         sentences = [(row["text"], row["category"]) for row in csv.DictReader(file, delimiter="\t")]

@@ -1,6 +1,8 @@
 """The built-in benchmarks, with their scorers and baselines."""
 
 from harness import Entry, hookimpl
+from harness_tasks import credits
+from harness_tasks.catalogue import catalogue_entries
 from harness_tasks.counts import COUNTS
 
 _GERMEVAL = "harness_tasks.benchmarks.germeval"
@@ -10,52 +12,68 @@ _EMOTION = "harness_tasks.benchmarks.emotion"
 _PERPLEXITY = "harness_tasks.benchmarks.perplexity"
 
 
+def _task(name: str, location: str, description: str, data: credits.Credit) -> Entry:
+    return Entry(name, location, description, licence=data.licence, credit=data.credit)
+
+
 @hookimpl
 def harness_tasks() -> list[Entry]:
     return [
-        Entry(
+        _task(
             "germeval_full",
             f"{_GERMEVAL}.tasks:Full",
             "German speaker attribution: find the cues, then their roles",
+            credits.GERMEVAL,
         ),
-        Entry(
+        _task(
             "germeval_roles",
             f"{_GERMEVAL}.tasks:Roles",
             "German speaker attribution: find the roles of given cues",
+            credits.GERMEVAL,
         ),
-        Entry(
+        _task(
             "germeval_cues",
             f"{_GERMEVAL}.tasks:Cues",
             "German speaker attribution: find the cues",
+            credits.GERMEVAL,
         ),
-        Entry("fredsum_summary", f"{_FREDSUM}.summary:Summary", "Summaries of French debates"),
-        Entry("fredsum_qr", f"{_FREDSUM}.answering:Answering", "Questions about French debates"),
-        Entry(
+        _task(
+            "fredsum_summary",
+            f"{_FREDSUM}.summary:Summary",
+            "Summaries of French debates",
+            credits.FREDSUM,
+        ),
+        _task(
+            "fredsum_qr",
+            f"{_FREDSUM}.answering:Answering",
+            "Questions about French debates",
+            credits.FREDSUM_QUESTIONS,
+        ),
+        _task(
             "dialogue_fr",
             f"{_DIALOGUE}.task:Dialogue",
             "Go on from a French conversation's opening",
+            credits.DIALOGUE,
         ),
-        Entry(
+        _task(
             "perplexity",
             f"{_PERPLEXITY}.task:Perplexity",
             "Bits per byte on a corpus, or on your own text",
+            credits.PERPLEXITY,
         ),
-        Entry("emotion", f"{_EMOTION}.recognition:Emotion", "The emotion of a Reddit comment"),
-        Entry(
+        _task(
             "affective_generation",
             f"{_EMOTION}.generation:AffectiveGeneration",
             "Write a text that expresses an emotion",
+            credits.AFFECTIVE_GENERATION,
         ),
-        Entry(
-            "healthver",
-            "harness_tasks.benchmarks.healthver.task:HealthVer",
-            "Whether evidence supports a health claim, or a post about it",
-        ),
-        Entry(
+        _task(
             "profiling",
             "harness_tasks.benchmarks.profiling.task:Profiling",
             "A Big Five trait from an author's posts, for research only",
+            credits.PROFILING,
         ),
+        *catalogue_entries(),
     ]
 
 

@@ -1,13 +1,18 @@
+import hashlib
 from pathlib import Path
 
 import pytest
 
 import harness
+from harness import registry
+from harness.data import LocalFile
+from harness.registry.resolve import open_tasks
 from harness.store import known_models
+from harness_tasks.catalogue import catalogue_entries
+from harness_tasks.catalogue.task import catalogue_task
 from support import REPOSITORY, json_lines, needs, tiny
 
-needs("bitsandbytes", "quantized")
-
+DECLARED = [entry.name for entry in catalogue_entries()]
 STUDIES = REPOSITORY / "results/studies"
 TRAINING = "steps = 1, batch_size = 1, "
 SHORT = {
@@ -18,7 +23,29 @@ SHORT = {
 }
 
 
+@pytest.mark.parametrize("name", [task["name"] for task in harness.list("tasks")])
+def test_a_task_is_listed_with_its_licence_and_credit(name):
+    entry, [task] = registry.entries("task")[name], open_tasks(name, None, {})
+    assert (entry.licence, entry.credit) == (task.info.licence, task.info.credit)
+    assert all([entry.description, entry.licence, entry.credit])
+
+
+@pytest.mark.parametrize("name", DECLARED)
+def test_a_declaration_pins_its_data_and_runs_on_every_split(name, data, toys):
+    declared = catalogue_task(name).declaration
+    assert declared.name == name
+    for source in declared.data.values():
+        if not isinstance(source, LocalFile):
+            assert source.folder
+            assert hashlib.sha256(source.path().read_bytes()).hexdigest() == source.sha256
+    for split in declared.splits:
+        run = harness.run(name, "upper:a", split=split, limit=3)
+        assert (run.task, run.examples) == (name, 3)
+        assert run.headline in run.metrics
+
+
 def test_a_dry_run_gives_the_memory_and_downloads_nothing(tmp_path):
+    needs("bitsandbytes", "quantized")
     offline = {"HF_HUB_OFFLINE": "1", "HF_HOME": str(tmp_path / "hub")}
     steps = json_lines("study", STUDIES / "speaker_attribution.toml", "--dry-run", **offline)
     assert [step["step"] for step in steps] == ["adapt"] * 12 + ["run"] * 36
@@ -38,10 +65,9 @@ def test_the_size_of_a_writer_or_a_folder_counts_and_an_api_takes_nothing():
     assert with_writer == pytest.approx(17.6e9, rel=0.01)
 
 
-def test_the_reference_study_covers_every_task_and_its_runs_are_shipped(monkeypatch):
+def test_the_runs_of_the_reference_study_are_shipped(monkeypatch):
     monkeypatch.delenv("HARNESS_REFERENCE")
     cells = harness.plan_study(STUDIES / "reference.toml").cells
-    assert {cell.task for cell in cells} == {task["name"] for task in harness.list("tasks")}
     shipped = [
         (run.task, run.catalogue.parent if made else run.model, run.invocation.settings)
         for run in harness.Store().reference_runs()
@@ -57,6 +83,7 @@ def test_the_reference_study_covers_every_task_and_its_runs_are_shipped(monkeypa
     [("speaker_attribution", 36, 36), ("dialogue", 32, 24), ("levers", 15, 12)],
 )
 def test_a_published_study_runs_to_its_end_with_tiny_models(name, cells, changes, data):
+    needs("bitsandbytes", "quantized")
     tiny.save(Path("model"), max_position_embeddings=4096)
     tiny.save_classifier(Path("nli"))
     tiny.save_encoder(Path("encoder"))

@@ -6,10 +6,10 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from harness import registry
 from harness.data.example import EDITED, AnyExample, Example, Prediction
 from harness.records.run import Result, Run
 from harness.registry.resolve import open_tasks
+from harness.registry.stored import task_name_of
 from harness.store.store import Store
 from harness.tasks.explanation import Explanation, Piece
 from harness.tasks.files import NativeFiles
@@ -32,7 +32,7 @@ def explain(
 ) -> list[tuple[Result, Explanation]]:
     """A run's examples, or those of some groups, marked as its task marks them."""
     found, results = _stored(run, groups)
-    if found.task in registry.entries("task"):
+    if task_name_of(found):
         task, examples, predictions = _typed(found, results)
         marked = task.explain(examples, predictions)
     else:
@@ -96,7 +96,7 @@ def _stored(run: Run | str, groups: Collection[str] | None = None) -> tuple[Run,
 
 
 def _files_of(run: Run, results: list[Result]) -> Mapping[str, str]:
-    if run.task in registry.entries("task"):
+    if task_name_of(run):
         task, examples, predictions = _typed(run, results)
         if isinstance(task, NativeFiles):
             return task.write_predictions(examples, [p.output for p in predictions])
@@ -108,7 +108,7 @@ def _typed(
     run: Run, results: list[Result]
 ) -> tuple[AnyTask, list[AnyExample], list[Prediction[Any]]]:
     """A run's examples and predictions in its task's types, from the run's file alone."""
-    [task] = open_tasks(run.task, run.split, run.settings)
+    [task] = open_tasks(task_name_of(run) or run.task, run.split, run.settings)
     examples = [
         Example(r.id, load(task.input_type, r.input), load(task.gold_type, r.gold), r.group)
         for r in results

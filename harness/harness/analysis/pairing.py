@@ -7,7 +7,7 @@ import numpy as np
 
 from harness.metrics.metric import Measure
 from harness.records.run import Run
-from harness.registry.measures import metric_measures
+from harness.registry.stored import metric_measures
 from harness.stats.totals import GroupTotals
 from harness.store.run_files import Tallies
 from harness.store.store import Store

@@ -11,6 +11,7 @@ from pydantic import ValidationError
 from harness import registry
 from harness.data.files import read_json_lines
 from harness.records.run import Run
+from harness.registry.stored import task_name_of
 from harness.store.ratings import FORMAT, Rating, read_ratings, save_ratings
 from harness.store.store import Store
 from harness.tasks.rubric import DOES_NOT_APPLY, Question
@@ -24,9 +25,9 @@ log = logging.getLogger("harness")
 
 def questions_of(run: Run) -> tuple[Question, ...]:
     """None if its task has none, or has changed since."""
-    if run.task not in registry.entries("task"):
+    if not (name := task_name_of(run)):
         return ()
-    task = registry.load("task", run.task)
+    task = registry.load("task", name)
     return tuple(task.questions) if task.version == run.task_version else ()
 
 

@@ -1,9 +1,17 @@
-"""Examples, the files that they come from, and words in any script."""
+"""Examples, the files and sources that they come from, and words in any script."""
 
 from harness.data.documents import read_documents
-from harness.data.download import DataSet
 from harness.data.example import PROBABILITIES, AnyExample, Example, Prediction, unedited
 from harness.data.files import files_by_stem, read_json, read_json_lines, read_text, read_toml
+from harness.data.sources import (
+    GitHubFile,
+    GitHubFiles,
+    HuggingFaceFile,
+    LocalFile,
+    Source,
+    UrlFile,
+    remote_source,
+)
 from harness.data.words import (
     column_name,
     composed,
@@ -19,9 +27,14 @@ from harness.data.words import (
 __all__ = [
     "PROBABILITIES",
     "AnyExample",
-    "DataSet",
     "Example",
+    "GitHubFile",
+    "GitHubFiles",
+    "HuggingFaceFile",
+    "LocalFile",
     "Prediction",
+    "Source",
+    "UrlFile",
     "column_name",
     "composed",
     "files_by_stem",
@@ -35,6 +48,7 @@ __all__ = [
     "read_json_lines",
     "read_text",
     "read_toml",
+    "remote_source",
     "split_words",
     "unedited",
     "word_starts",

@@ -13,7 +13,10 @@ log = logging.getLogger("harness")
 
 
 def read_documents(path: Path) -> dict[str, str]:
-    """A text file, a folder of `.txt` files, or JSON Lines with a `text` on each line. In NFC."""
+    """Read the documents of a corpus by their names, with accents composed (NFC).
+
+    The path is a text file, a folder of `.txt` files, or JSON Lines with a `text` on each line.
+    """
     files = files_by_stem(path, ".txt") if path.is_dir() else {composed(path.stem): path}
     if path.suffix.lower() in (".csv", ".tsv") and not path.is_dir():
         raise UserError(f"{path} is a table. Give its texts as .txt files or as JSON Lines.")

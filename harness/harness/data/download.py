@@ -1,117 +1,111 @@
-"""Public data sets: downloaded once from a pinned commit, and checked by their content."""
+"""Downloads, by pooch and huggingface_hub. Both are slow to import, and most commands need none."""
 
-import hashlib
-import os
-import shutil
+import logging
+import re
 import tarfile
-import tempfile
 import zlib
-from dataclasses import dataclass
+from collections.abc import Collection
 from pathlib import Path, PurePosixPath
 
-from filelock import FileLock
-
-from harness.util.errors import UserError
-from harness.util.hashing import digest
-from harness.util.paths import cache_folder, data_folder
 from harness.util.progress_bars import progress
 from harness.util.secrets import redacted
 
 MAX_BYTES = 2_000_000_000
+_PART = r"(?![. ]+(?:/|$))[^/\\:\x00-\x1f]+"
+INNER_PATH = rf"{_PART}(?:/{_PART})*"
+"""Matches a relative path that cannot lead out of its folder, on any operating system."""
 
 
-@dataclass(frozen=True)
-class DataSet:
-    name: str
-    repository: str
-    """`owner/name` on GitHub."""
-    commit: str
-    files: tuple[str, ...]
-    """Glob patterns for the files that we use."""
-    digest: str
-    """`content_digest` of those files. An archive's own bytes change when GitHub packs it anew."""
+class DownloadError(Exception):
+    """Its text goes on from "Could not download NAME"."""
 
-    def folder(self) -> Path:
-        """Where the files are, under their paths in the repository."""
-        if (on_disk := data_folder()) is not None:
-            folder = on_disk / self.name
-            if not folder.is_dir():
-                raise UserError(
-                    f"HARNESS_DATA is {on_disk}, which has no folder {self.name!r}. "
-                    "Correct it, unset it to download the data, or try --split sample."
-                )
-            return folder
-        folder = cache_folder() / "data" / f"{self.name}-{self.commit[:12]}"
-        folder.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(f"{folder}.lock"):
-            if self.content_digest(folder) != self.digest:
-                self._fetch(folder)
-        return folder
+    def __init__(self, origin: str, cause: object, advice: str | None = None) -> None:
+        said = str(cause).strip().partition("\n")[0].rstrip(".")
+        super().__init__(f"from {redacted(origin)} ({redacted(said)}). {advice or 'Try again.'}")
 
-    def content_digest(self, folder: Path) -> str:
-        return digest(
-            {
-                path.relative_to(folder).as_posix(): hashlib.sha256(path.read_bytes()).hexdigest()
-                for pattern in self.files
-                for path in folder.glob(pattern)
-            }
-        )
 
-    def _fetch(self, folder: Path) -> None:
-        import httpx2  # Slow to import, and needed once.
+def fetch(url: str, sha256: str | None, target: Path) -> Path:
+    """Download a file unless it is there with that digest. It appears whole or not at all."""
+    import pooch
 
-        from harness.util.network import advice_on, open_client
+    pooch.get_logger().setLevel("WARNING")
+    try:
+        pooch.retrieve(url, sha256, target.name, target.parent, downloader=_stream)
+    except ValueError as error:
+        advice = "The file has changed, or something else was sent in its place."
+        raise DownloadError(url, f"its SHA-256 digest is not {sha256}", advice) from error
+    return target
 
-        host = os.environ.get("HARNESS_DATA_MIRROR") or "https://github.com"
-        url = f"{host.rstrip('/')}/{self.repository}/archive/{self.commit}.tar.gz"
-        with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
-            archive, unpacked = Path(scratch, "archive"), Path(scratch, "unpacked")
-            try:
-                with (
-                    open_client(httpx2.Client, follow_redirects=True, timeout=30) as client,
-                    client.stream("GET", url) as response,
-                    archive.open("wb") as file,
-                    progress(f"{self.name} (bytes)", None) as advance,
-                ):
-                    if not response.is_success:
-                        raise ValueError(f"status {response.status_code}")
-                    for chunk in response.iter_bytes():
-                        advance(file.write(chunk))
-                        _check_size(file.tell())
-                self._unpack(archive, unpacked)
-                if self.content_digest(unpacked) != self.digest:
-                    raise ValueError("the files differ from those of the pinned commit")
-            except (
-                httpx2.HTTPError,
-                httpx2.InvalidURL,
-                tarfile.TarError,
-                zlib.error,
-                EOFError,
-                ValueError,
-            ) as error:
-                advice = advice_on(error) or "Try again."
-                raise UserError(
-                    f"Could not download {self.name} from {redacted(url)} ({error}). {advice} "
-                    "You can also set HARNESS_DATA to a folder that holds the repository as "
-                    f"{self.name!r}, or use --split sample."
-                ) from error
-            shutil.rmtree(folder, ignore_errors=True)
-            unpacked.replace(folder)
 
-    def _unpack(self, archive: Path, folder: Path) -> None:
-        size = 0
+def fetch_from_archive(url: str, patterns: Collection[str], folder: Path) -> None:
+    """Unpack the files that match, below the archive's top folder. The archive stays beside them.
+
+    `pooch.Untar` is not used, since on Python 3.11 it lets an archive write anywhere.
+    """
+    archive, size = fetch(url, None, folder.with_suffix(".tar.gz")), 0
+    try:
         with tarfile.open(archive, "r|gz") as tar:
             for member in tar:
-                _check_size(size := size + member.size)
-                parts = PurePosixPath(member.name).parts[1:]
-                wanted = any(PurePosixPath("/", *parts).match(f"/{glob}") for glob in self.files)
-                path = folder.joinpath(*parts)
-                inside = path.resolve().is_relative_to(folder.resolve())
-                if wanted and inside and member.isfile() and (source := tar.extractfile(member)):
-                    path.parent.mkdir(parents=True, exist_ok=True)
-                    path.write_bytes(source.read())
+                _check_size(url, size := size + member.size)
+                name = member.name.partition("/")[2]
+                wanted = any(PurePosixPath("/", name).match(f"/{glob}") for glob in patterns)
+                is_safe = member.isfile() and re.fullmatch(INNER_PATH, name)
+                if wanted and is_safe and (content := tar.extractfile(member)):
+                    (folder / name).parent.mkdir(parents=True, exist_ok=True)
+                    (folder / name).write_bytes(content.read())
+    except (tarfile.TarError, zlib.error, EOFError) as error:
+        raise DownloadError(url, error) from error
 
 
-def _check_size(size: int) -> None:
+def fetch_from_hub(repository: str, revision: str, file: str) -> Path:
+    """Download a file of a data set into the Hugging Face cache, unless it is there."""
+    from huggingface_hub import errors, hf_hub_download
+
+    from harness.util.network import advice_on
+
+    origin = f"the Hugging Face data set {repository}"
+    # Each retry would print two lines of warnings before our one.
+    log = logging.getLogger("huggingface_hub")
+    level = log.level
+    log.setLevel(logging.ERROR)
+    try:
+        return Path(hf_hub_download(repository, file, repo_type="dataset", revision=revision))
+    except errors.RepositoryNotFoundError as error:
+        advice = "Check its name. If you need access, run `hf auth login` or set HF_TOKEN."
+        raise DownloadError(origin, "it is missing, private or gated", advice) from error
+    except (errors.RevisionNotFoundError, errors.RemoteEntryNotFoundError) as error:
+        cause = f"it has no such file at the revision {revision}"
+        raise DownloadError(origin, cause, "Check both.") from error
+    except Exception as error:
+        reason = error.__cause__ or error
+        raise DownloadError(origin, reason, advice_on(reason)) from error
+    finally:
+        log.setLevel(level)
+
+
+def _stream(url: str, output_file: str, _pooch: object) -> None:
+    """A downloader for pooch. Its own uses requests, which ignores the system's certificates."""
+    import httpx2
+
+    from harness.util.network import advice_on, open_client
+
+    try:
+        with (
+            open_client(httpx2.Client, follow_redirects=True, timeout=30) as client,
+            client.stream("GET", url) as response,
+            Path(output_file).open("wb") as file,
+            progress(f"{PurePosixPath(response.url.path).name} (bytes)", None) as advance,
+        ):
+            if not response.is_success:
+                advice = "Check the address." if response.status_code == 404 else None
+                raise DownloadError(url, f"status {response.status_code}", advice)
+            for chunk in response.iter_bytes():
+                advance(file.write(chunk))
+                _check_size(url, file.tell())
+    except (httpx2.HTTPError, httpx2.InvalidURL, ValueError) as error:
+        raise DownloadError(url, error, advice_on(error)) from error
+
+
+def _check_size(url: str, size: int) -> None:
     if size > MAX_BYTES:
-        raise ValueError(f"it is larger than {MAX_BYTES // 10**9} GB")
+        raise DownloadError(url, f"it is larger than {MAX_BYTES // 10**9} GB", "Use a part of it.")

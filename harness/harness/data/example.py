@@ -25,7 +25,7 @@ class Example(Generic[Input, Gold]):
 
     @property
     def references(self) -> Sequence[str]:
-        """For text metrics: the gold is a text, a list of texts, or has them as `references`."""
+        """The gold as texts, for text metrics. It may be a text, a list, or have `references`."""
         texts: Any = getattr(self.gold, "references", self.gold)
         return [texts] if isinstance(texts, str) else list(texts)
 
@@ -42,20 +42,26 @@ class Prediction(Generic[Output]):
 
 
 AnyExample: TypeAlias = Example[Any, Any]
+"""An example of any task."""
 
-# Details that more than their own task understands.
+# Keys of `Prediction.details` that the core and the board understand.
 EDITED = "edited"
-"""The fields of the input as the system saw them."""
+"""The key of the detail that holds the edited fields, as the system saw them."""
 PROBABILITIES = "probabilities"
-"""Of each label."""
+"""The key of the detail that holds the probability of each label."""
 
 
 class EditedInput(dict[str, Any]):
+    """An input in which an editor has replaced one field. It remembers the original."""
+
     def __init__(self, input: dict[str, Any], field: str, text: str) -> None:
         super().__init__(input | {field: text})
         self.original: dict[str, Any] = unedited(input)
 
 
 def unedited(input: dict[str, Any]) -> dict[str, Any]:
-    """For a task that must recognise an input, so as not to show it with its answer."""
+    """Return an input as it was before any editor changed it.
+
+    A task needs this to recognise the input among its few-shot examples.
+    """
     return input.original if isinstance(input, EditedInput) else input

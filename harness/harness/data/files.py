@@ -14,6 +14,7 @@ MAX_BYTES = 500_000_000
 
 
 def read_text(path: Path) -> str:
+    """Read a UTF-8 file, with or without a byte-order mark. Any problem is a `UserError`."""
     try:
         if path.stat().st_size > MAX_BYTES:
             raise UserError(f"{path} is larger than the limit of {MAX_BYTES // 10**6} MB.")
@@ -30,6 +31,7 @@ def read_text(path: Path) -> str:
 
 
 def read_toml(path: Path) -> dict[str, Json]:
+    """Read a TOML file. Any problem is a `UserError` that names the file."""
     try:
         return tomllib.loads(read_text(path))
     except tomllib.TOMLDecodeError as error:
@@ -37,7 +39,10 @@ def read_toml(path: Path) -> dict[str, Json]:
 
 
 def files_by_stem(folder: Path, suffix: str) -> dict[str, Path]:
-    """The visible files with this suffix in any letter case, in order of their names."""
+    """Return a folder's files with this suffix, by their names without it and in sorted order.
+
+    Hidden files are passed over, and the suffix matches in any letter case.
+    """
     if not folder.is_dir():
         raise UserError(f"{folder} is not a folder.")
     paths: dict[str, Path] = {}
@@ -54,7 +59,10 @@ def files_by_stem(folder: Path, suffix: str) -> dict[str, Path]:
 def read_json_lines(
     path: Path, *, numbers_as_text: bool = False
 ) -> Iterator[tuple[int, dict[str, Json]]]:
-    """Each line's number and object. Keys are trimmed and in lower case."""
+    """Yield the number and the object of each line. Keys are trimmed and put in lower case.
+
+    With `numbers_as_text`, a number stays the text that was written, so that `1.10` keeps its zero.
+    """
     text = read_text(path)
     if re.match(r"\s*(\[|\{\s*\n)", text):
         raise UserError(f"{path} is one JSON document, not JSON Lines with an object on each line.")
@@ -71,6 +79,7 @@ def read_json_lines(
 
 
 def read_json(path: Path) -> Json:
+    """Read a JSON file. A mistake, such as a repeated key, is a `UserError` that says where."""
     return _parse_json(read_text(path), path, 1, None)
 
 

@@ -46,17 +46,18 @@ _WHOLE_NUMBER = re.compile(r"(-?(?:0|[1-9][0-9]*))[.,](?:00?|0{4,})")
 
 
 def composed(text: str) -> str:
-    """In NFC, so that an accent is the same however it was saved."""
+    """Return the text in NFC, so that an accent is the same however it was saved."""
     return unicodedata.normalize("NFC", text)
 
 
 def normalized(text: str) -> str:
-    """Without the differences of typography: kinds of spaces, quotes, dashes and widths."""
+    """Return the text with one kind of space, quote and dash, and letters of normal width."""
     text = _FRENCH_SPACE.sub("", " ".join(_plainly_spelt(text).split()))
     return _TYPOGRAPHIC.sub(lambda found: _PLAIN[found[0]], _ACCENT_AS_APOSTROPHE.sub("'", text))
 
 
 def lowered(text: str, language: str = "und") -> str:
+    """Return the text in lower case by the rules of its language, which matter for Turkish."""
     text = composed(text)
     if has_dotless_i(language):
         text = text.replace("I", "ı")
@@ -65,14 +66,15 @@ def lowered(text: str, language: str = "und") -> str:
 
 
 def folded(text: str, language: str = "und") -> str:
-    """A key that is equal for texts that differ only in letter case and typography."""
+    """Return a key that is equal for texts that differ only in letter case and typography."""
     return composed(lowered(normalized(text), language).casefold())
 
 
 def split_words(text: str, language: str = "und") -> list[str]:
-    """The runs of letters, digits and marks, in lower case.
+    """Return a text's words in lower case. A word is a run of letters, digits and marks.
 
-    A Chinese or Japanese character is one. ICU's dictionaries split Thai, Lao, Khmer and Burmese.
+    Each Chinese or Japanese character counts as a word. ICU's dictionaries split Thai, Lao, Khmer
+    and Burmese.
     """
     if not _BEYOND_LATIN.search(text):
         return _LATIN_WORD.findall(lowered(text, language))
@@ -87,7 +89,10 @@ def split_words(text: str, language: str = "und") -> list[str]:
 
 
 def word_starts(text: str) -> Iterator[int]:
-    """Where the words of a word count start: after white space, or else by ICU's dictionaries."""
+    """Yield the index at which each word starts, for counting words.
+
+    Words are separated by white space, or by ICU's dictionaries in scripts that have none.
+    """
     for chunk in re.finditer(r"\S+", text):
         if chunk[0].isascii() or not _UNSPACED.search(chunk[0]):
             yield chunk.start()
@@ -100,12 +105,12 @@ def word_starts(text: str) -> Iterator[int]:
 
 
 def column_name(written: str) -> str:
-    """The key of a table's column, so that its header matches in any letter case and spacing."""
+    """Return the key of a table's column, which ignores letter case and spacing."""
     return " ".join(lowered(written).split())
 
 
 def plain_number(text: str) -> str:
-    """A key that is equal for `1`, and for a spreadsheet's `1.0`, `1,0` or `1.00`.
+    """Return a key that is equal for `1` and for a spreadsheet's `1.0`, `1,0` or `1.00`.
 
     Other zeros can mean something, as in `007` or version `1.10`. Such texts stay as they are.
     """
@@ -113,6 +118,7 @@ def plain_number(text: str) -> str:
 
 
 def has_dotless_i(language: str) -> bool:
+    """Return whether the language pairs I with ı and İ with i, as Turkish and Azerbaijani do."""
     return language.lower().replace("_", "-").partition("-")[0] in _DOTTED_AND_DOTLESS_I
 
 

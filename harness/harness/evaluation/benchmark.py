@@ -12,12 +12,14 @@ from pydantic_core import to_jsonable_python
 
 from harness.data.example import AnyExample
 from harness.evaluation.failures import diagnose
-from harness.evaluation.scoring import prepare_metrics, score_names, tally
+from harness.evaluation.scoring import check_headline, prepare_metrics, score_names, tally
 from harness.metrics.metric import PartlyTallied
 from harness.options import Options, OptionScopes, Settings, taken
 from harness.records.predictions import Predictions
 from harness.records.run import Invocation, Result, Run
+from harness.registry.manager import BUILT_IN, is_built_in
 from harness.registry.resolve import open_metrics
+from harness.registry.stored import built_in_parts, replacement_mark
 from harness.stats.baseline import CHEAP_TEXT_METRICS, of_commonest_label, of_commonest_reference
 from harness.stats.intervals import INTERVAL_METHOD, Score, estimate
 from harness.stats.totals import GroupTotals
@@ -38,9 +40,12 @@ class Benchmark:
         self.task = task
         self.asked_as = name
         self.settings = settings
-        self.name = task.name or name
+        self.name = task.name or name.removeprefix(BUILT_IN)
         self.family = task.family or self.name
-        self.metrics = open_metrics(task, settings)
+        self.metrics = open_metrics(task, settings, built_in=is_built_in("task", name))
+        self.built_in = built_in_parts(name, self.metrics)
+        if not any(metric.learns_its_measures for metric in self.metrics.values()):
+            check_headline(task, self.metrics)
 
     def option_scopes(self) -> OptionScopes:
         return [("", self.task.Options), *((f"{n}.", m.Options) for n, m in self.metrics.items())]
@@ -58,7 +63,11 @@ class Benchmark:
         if times > 1:
             raise UserError(f"{self.name} has {times} examples with the id {commonest!r}.")
         prepare_metrics(self.metrics, self.task.language, self.examples)
-        self.scoring = {name: metric.described() for name, metric in self.metrics.items()}
+        check_headline(self.task, self.metrics)
+        self.scoring = {
+            name: metric.described() | replacement_mark(name, self.built_in)
+            for name, metric in self.metrics.items()
+        }
         task = self.task
         self.data = examples_digest(task, self.examples)
         self.id = digest(self.name, task.version, task.split, self.data, self.scoring)[:12]
@@ -97,6 +106,7 @@ class Benchmark:
             split=task.split,
             data=self.data,
             scoring=self.scoring,
+            built_in=self.built_in,
             benchmark=self.id,
             model=predicted.model,
             catalogue=predicted.catalogue,

@@ -7,6 +7,9 @@ from harness.backends.budget import metering
 from harness.data.example import AnyExample, Prediction
 from harness.metrics.metric import Metric, PartlyTallied
 from harness.records.run import Usage
+from harness.tasks.files import FromFiles
+from harness.tasks.task import AnyTask
+from harness.util.errors import UserError, unknown
 
 
 class Tallied(NamedTuple):
@@ -48,3 +51,13 @@ def tally(
 def score_names(metric: str, names: Iterable[str], taken: Mapping[str, object]) -> dict[str, str]:
     """A score whose name an earlier metric has taken is reported as METRIC.NAME."""
     return {name: f"{metric}.{name}" if name in taken else name for name in names}
+
+
+def check_headline(task: AnyTask, metrics: Mapping[str, Metric]) -> None:
+    """Refuse a task file's headline unless one of its metrics has a measure of that name."""
+    if task.headline and isinstance(task, FromFiles):
+        scores: dict[str, None] = {}
+        for name, metric in metrics.items():
+            scores |= dict.fromkeys(score_names(name, metric.measures(), scores).values())
+        if task.headline not in scores:
+            raise UserError(f"{task.name}: {unknown('headline', task.headline, scores)}")

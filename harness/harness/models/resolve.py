@@ -118,14 +118,15 @@ class _Prompted(Model):
     def __init__(
         self, name: str, source: str, entry: ModelEntry | None, catalogue: Mapping[str, ModelEntry]
     ) -> None:
-        backend, colon, self.target = source.partition(":")
+        prefix = registry.BUILT_IN if source.startswith(registry.BUILT_IN) else ""
+        backend, colon, self.target = source.removeprefix(prefix).partition(":")
         if not colon:
             raise UserError(f"{source!r} names no backend. Did you mean 'hf:{source}'?")
         if not self.target:
             raise UserError(f"{source!r} names no model after the colon.")
         self.name = self.base = name
         self.entry = entry
-        self.backend_class: type[Backend] = registry.load("backend", backend)
+        self.backend_class: type[Backend] = registry.load("backend", prefix + backend)
         self.Options = self.backend_class.Options
         if original := self.backend_class.variant_of:
             derived = variant_entry(backend, self.target, original, catalogue)
@@ -201,4 +202,5 @@ class _Prompted(Model):
 def _is_of(family: str, task: AnyTask) -> bool:
     if own := task.family or task.name:
         return own == family
-    return family in registry.entries("task") and registry.load("task", family) is type(task)
+    names = registry.entries("task").keys() & {family, registry.BUILT_IN + family}
+    return any(registry.load("task", name) is type(task) for name in names)

@@ -10,6 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from harness.backends.cache import CacheUse
 from harness.backends.requests import FILTERED
 from harness.options import format_settings
+from harness.records.built_in import built_in_by_name
 from harness.records.catalogue import ModelEntry
 from harness.stats.intervals import Score
 from harness.util.hashing import Json
@@ -83,6 +84,8 @@ class Run(BaseModel):
     """A digest of the split's examples."""
     scoring: dict[str, dict[str, Json]]
     """For each metric: its version, options and identity."""
+    built_in: tuple[str, ...] = Field(default_factory=built_in_by_name)
+    """Its task and metrics that were the harness's own, as `task:NAME` and `metric:NAME`."""
     benchmark: str
     """A digest of what must be equal for two runs to be compared."""
     model: str
@@ -127,6 +130,11 @@ class Run(BaseModel):
     """What the metrics that ask models took, by metric. It is no part of the system's own cost."""
     cache: CacheUse = Field(default=CacheUse(), exclude=True)
     """It is not stored, and so only the run that a verb returns has it."""
+
+    @property
+    def has_built_in_task(self) -> bool:
+        """Whether the task was the harness's own, and not a user's of the same name."""
+        return f"task:{self.task}" in self.built_in
 
     @property
     def ranked(self) -> bool:

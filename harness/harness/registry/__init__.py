@@ -2,6 +2,7 @@
 
 from harness.registry.hookspecs import Entry, hookimpl
 from harness.registry.manager import (
+    BUILT_IN,
     Kind,
     count_meanings,
     entries,
@@ -13,6 +14,7 @@ from harness.registry.manager import (
 from harness.registry.resolve import find_metric, read_transcripts
 
 __all__ = [
+    "BUILT_IN",
     "Entry",
     "Kind",
     "count_meanings",

@@ -12,16 +12,25 @@ from harness.records.catalogue import ModelEntry
 
 hookspec = pluggy.HookspecMarker("harness")
 hookimpl = pluggy.HookimplMarker("harness")
+"""The decorator that marks a plugin's function as a hook."""
 
 
 @dataclass(frozen=True)
 class Entry:
+    """A name that a plugin offers, and where the code behind it is."""
+
     name: str
     location: str
     """`module:name`, imported when the entry is first used."""
     description: str = ""
     requirement: str = ""
     """What to `pip install` if the import fails for lack of a module."""
+    licence: str = ""
+    """The licence of a task's data. It is here so that tasks can be listed without their code."""
+    credit: str = ""
+    """Who made a task's data."""
+    argument: str | None = None
+    """If it is set, `location` names a function, which is called with this to make the class."""
 
 
 @hookspec

@@ -9,19 +9,23 @@ from harness.data.example import Example
 from harness.metrics.metric import Metric
 from harness.options import Settings
 from harness.registry import manager
+from harness.registry.manager import BUILT_IN
 from harness.tasks.task import AnyTask
 from harness.util.errors import UserError, first_problem, unknown
 from harness.util.paths import user_path
 
 
 def open_tasks(name: str, split: str | None, settings: Settings) -> list[AnyTask]:
-    """One task, or several for a name that stands for a group."""
-    read = manager.load_format("task_format", name)
-    classes: list[type[AnyTask]] = list(read(name)) if read else [manager.load("task", name)]
+    """Return the task that `--task` names, or several if the name stands for a group."""
+    from_format = manager.load_format("task_format", name)
+    classes: list[type[AnyTask]] = (
+        [manager.load("task", name)] if from_format is None else list(from_format)
+    )
     tasks = []
     for task_class in classes:
-        if read and task_class.name in manager.entries("task"):
-            raise UserError(f"{name}: there already is a task named {task_class.name!r}.")
+        # Runs record only whether a task is built in, so these two could not be told apart.
+        if from_format and manager.is_added("task", task_class.name):
+            raise UserError(f"{name}: a plugin already has a task named {task_class.name!r}.")
         task = task_class(task_class.Options.from_settings(settings), split)
         try:
             splits = task.info.splits
@@ -34,15 +38,17 @@ def open_tasks(name: str, split: str | None, settings: Settings) -> list[AnyTask
 
 
 def find_metric(name: str) -> type[Metric]:
-    read = manager.load_format("metric_format", name)
-    found: type[Metric] = read(name) if read else manager.load("metric", name)
+    """Return the class of the metric that a task lists, such as `rouge` or `evaluate:bleu`."""
+    from_format = manager.load_format("metric_format", name)
+    found: type[Metric] = from_format or manager.load("metric", name)
     return found
 
 
-def open_metrics(task: AnyTask, settings: Settings) -> dict[str, Metric]:
+def open_metrics(task: AnyTask, settings: Settings, *, built_in: bool = False) -> dict[str, Metric]:
+    """Return a task's metrics by name. A built-in task keeps its own, whatever plugins add."""
     metrics: dict[str, Metric] = {}
     for written in task.metrics:
-        metric_class = find_metric(written)
+        metric_class = find_metric(BUILT_IN + written if built_in else written)
         name = metric_class.name or written
         if name in metrics:
             raise UserError(f"The task has two metrics named {name}.")
@@ -51,9 +57,9 @@ def open_metrics(task: AnyTask, settings: Settings) -> dict[str, Metric]:
 
 
 def read_transcripts(corpus: str | Path) -> list[Example[str, None]]:
-    """By a corpus's name, or else by a path. Each input has a turn on each line."""
+    """Read the corpus that has this name, or else this path. Each input has a turn on each line."""
     known = manager.entries("transcript")
-    if isinstance(corpus, str) and corpus in known:
+    if isinstance(corpus, str) and (corpus in known or manager.is_built_in("transcript", corpus)):
         return list(manager.load("transcript", corpus)())
     if not (path := user_path(corpus)).exists():
         raise unknown("corpus of transcripts, or path,", str(corpus), known)

@@ -7,7 +7,7 @@ from functools import cache, partial
 from pathlib import Path
 
 from harness.records.run import Run
-from harness.registry.measures import metric_measures
+from harness.registry.stored import metric_measures
 from harness.stats.intervals import INTERVAL_METHOD, Score, estimate
 from harness.store import run_files
 from harness.util.cache_files import read_cached, write_cached

@@ -57,7 +57,7 @@ def _asked_for(run: Run) -> str:
         if key.partition(".")[0] in run.data_settings
         or any(key.startswith(f"{metric}.") for metric in run.scoring)
     }
-    return digest(run.task, run.split, choosing)
+    return digest(run.task, run.has_built_in_task, run.split, choosing)
 
 
 def _same_settings(a: Run, b: Run) -> bool:

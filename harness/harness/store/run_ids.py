@@ -13,7 +13,7 @@ from harness.util.hashing import Json, digest, digest_all
 ID_LENGTH = 12
 CIRCUMSTANCES = (
     "created", "invocation", "libraries", "fingerprint", "spans", "interval_method",
-    "model_seconds", "prompt_tokens", "reply_tokens", "metric_usage",
+    "model_seconds", "prompt_tokens", "reply_tokens", "built_in", "metric_usage",
 )  # fmt: skip
 """The fields of a run that say how it came about. Its id covers all others."""
 

@@ -8,7 +8,11 @@ Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 
 
 class TaskInfo(BaseModel):
-    """What is known of a task without reading its data. `Task` describes each field."""
+    """The facts about a task that are known without reading its data.
+
+    A task with a class states them as attributes, which `Task` describes. A task file states them
+    as keys, and its declaration extends this record.
+    """
 
     model_config = ConfigDict(frozen=True)
 

@@ -2,7 +2,7 @@
 
 from harness.util.cache_files import read_cached, write_cached
 from harness.util.distributed import is_main_process, process_count
-from harness.util.errors import UserError, first_problem, not_installed, some_of, unknown
+from harness.util.errors import UserError, at, first_problem, not_installed, some_of, unknown
 from harness.util.files import write_atomically, write_new
 from harness.util.hashing import Json, digest
 from harness.util.paths import cache_folder, user_path
@@ -15,6 +15,7 @@ __all__ = [
     "Json",
     "UserError",
     "as_csv",
+    "at",
     "cache_folder",
     "digest",
     "first_problem",

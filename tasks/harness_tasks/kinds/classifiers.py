@@ -12,7 +12,7 @@ from harness_tasks.kinds.options import LABEL, Prompting
 def label_scores(
     options: Prompting, row: Mapping[str, str], classes: Sequence[str]
 ) -> Steps[list[float]]:
-    """A log-probability for each label."""
+    """Ask a classifier or an NLI model for the log-probability of each label."""
     row = options.with_label_list(row)
     values = "\n".join(row[name] for name in options.columns())
     premise = template.fill(options.premise, row) if options.premise else values
@@ -31,7 +31,7 @@ def label_scores(
 
 
 def hypothesis_of(options: Prompting, classes: Sequence[str]) -> str | None:
-    """The template, if each label gets a hypothesis of its own."""
+    """Return the hypothesis's template, or None unless each label gets its own hypothesis."""
     if ENTAILMENT not in classes or options.classes:
         return None
     return options.hypothesis or f"{template.ending(options.prompt)} {{{LABEL}}}".strip()

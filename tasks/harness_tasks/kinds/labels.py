@@ -31,5 +31,5 @@ def labels_named(cells: Iterable[str], labels: Mapping[str, str], language: str)
 
 
 def spelling(text: str, language: str) -> str:
-    """Equal for all ways to write one label, such as a spreadsheet's `1.0` for `1`."""
+    """Return a key that is equal for all ways to write a label, such as `1.0` and `1`."""
     return plain_number(folded(text, language))

@@ -11,7 +11,7 @@ REFERENCES_COUNTED = 50
 
 
 def token_budget(references: Collection[str], count_tokens: Callable[[str], int]) -> int:
-    """Half again the longest reference, in steps so large that an edit seldom changes it."""
+    """Allow 1.5 times the longest reference, in steps so large that an edit seldom changes it."""
     longest = sorted(references, key=_bytes)
     counts = (
         # A server's tokens can only be estimated, and it may need one for each byte of a script.
@@ -32,7 +32,7 @@ def next_prompt_stops(prompt: str, references: Collection[str]) -> tuple[str, ..
 
 
 def before_next_prompt(answer: str, prompt: str) -> str:
-    """For where no stop string can tell: a made-up prompt shows by the template's fixed text."""
+    """Cut off a made-up next prompt that no stop string caught, by the template's fixed text."""
     fixed = max(template.fixed_parts(prompt), key=lambda part: len(part.strip())).rstrip()
     first, blank, rest = answer.partition(BLANK_LINE)
     if not fixed.strip() or fixed not in rest:

@@ -16,7 +16,7 @@ from harness_tasks.kinds.options import Prompting
 from harness_tasks.kinds.replies import LabelReader
 
 ASK_AGAIN = "Reply with exactly one of these, and nothing else: {}"
-# In place of minus infinity, which leaves no difference to take.
+# This stands in for minus infinity, from which calibration could subtract nothing.
 LEAST_LOG_PROBABILITY = -1e4
 
 
@@ -35,7 +35,7 @@ class Method(ABC):
     def _fitted(
         self, prompt: str, shots: Sequence[Exchange], toolkit: Toolkit
     ) -> Sequence[Request]:
-        """With as many of the shots as the model's context has room for."""
+        """Return the requests with as many of the shots as the model's context has room for."""
         for count in range(len(shots), 0, -1):
             if all(map(toolkit.fits, requests := self._requests(prompt, tuple(shots[:count])))):
                 return requests

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Annotated, ClassVar, Self
 
 from pydantic import (
+    AfterValidator,
     BeforeValidator,
     NonNegativeInt,
     PositiveInt,
@@ -13,6 +14,7 @@ from pydantic import (
 )
 
 import harness
+from harness.data import column_name
 from harness.util import Json
 from harness_tasks.kinds import template
 from harness_tasks.kinds.labels import spelling
@@ -22,10 +24,12 @@ LABEL_LIST, LABEL = "label_list", "label"
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 Verbatim = Annotated[str, StringConstraints(min_length=1)]
 OneOrMore = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
+Column = Annotated[Text, AfterValidator(column_name)]
+Columns = Annotated[tuple[Column, ...], OneOrMore]
 
 
 class Prompting(harness.Options):
-    """What `--set` can change. Runs that differ only in these can be compared."""
+    """The options that `--set` can change. Runs that differ only in these can be compared."""
 
     defaults: ClassVar[Mapping[str, Json]] = {}
     """The task's own values. A setting can change one member of a table."""
@@ -58,7 +62,7 @@ class Prompting(harness.Options):
         return {**row, LABEL_LIST: ", ".join(self.labels.values())} if self.labels else row
 
     def columns(self) -> list[str]:
-        """Those that any of the templates shows."""
+        """Return the columns that the prompt, the premise or the hypothesis shows."""
         texts = (self.prompt, self.premise or "")
         shown = [name for text in texts for name in template.columns_in(text)]
         shown += [name for name in template.columns_in(self.hypothesis or "") if name != LABEL]

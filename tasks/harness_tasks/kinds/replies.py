@@ -21,7 +21,7 @@ MOST_MARKUP = 8
 _FENCED = regex.compile(r"```\w*\n(.*)```", regex.DOTALL)
 _TAGGED = regex.compile(r"<(?!s>|del>)(\w+)>([^<>]*)</\1>")
 _BOXED = regex.compile(r"\\boxed\{(?:\\text\w*\{)?([^{}]*)\}|<answer>([^<>]*)</answer>")
-# Not the colon of 3:1.
+# The colon in a text such as 3:1 does not count.
 _COLON = regex.compile(r"[:：](?<!\d.(?=\d))")
 _LIST_ITEM = regex.compile(r"\s*([-•*+]|\d+[.)])\s")
 _OPTION_LETTER = regex.compile(r"\b\w\)")
@@ -62,7 +62,7 @@ class LabelReader:
         return any(folded(words, self._language).startswith(own) for words in others)
 
     def _alone(self, text: str) -> str:
-        """With as little taken off as will do, since a label such as `(a)` can look like markup."""
+        """Match a bare label. Markup comes off bit by bit, since a label such as `(a)` has some."""
         text = _TAGGED.sub(r"\2", text).strip()
         cuts = sorted(
             (start + end, start, end)
@@ -73,7 +73,7 @@ class LabelReader:
         return next((self._named[name] for name in names if name in self._named), "")
 
     def _in_json(self, text: str) -> str:
-        """One value is a label. The others may be a reason or a confidence, but no rival answer."""
+        """Find the one value that is a label. The others may be a reason, but no other answer."""
         try:
             values = list(_values(json.loads(text, parse_int=str, parse_float=str)))
         except (ValueError, RecursionError):
@@ -110,7 +110,10 @@ class LabelReader:
         return is_apart and not self._names_another(text, label)
 
     def _names_another(self, text: str, label: str) -> bool:
-        """In any inflection. A letter counts only as a word in its own case, and not as in `A)`."""
+        """Whether another label is named, in any inflection.
+
+        A label of one letter counts only as a word in its own case, and not as in `A)`.
+        """
         own, text = folded(self._labels[label], self._language), composed(text)
         whole, unlisted = folded(text, self._language), _OPTION_LETTER.sub("", text)
         for words in (words for key, words in self._labels.items() if key != label):

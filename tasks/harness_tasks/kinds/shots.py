@@ -37,7 +37,7 @@ class Shots:
         return self._pool[:count]
 
     def take(self, count: int, prompt: str, row: Mapping[str, str]) -> list[Exchange]:
-        """None has the row's own prompt, or comes from its group."""
+        """Return shots for a row, passing over those with its own prompt or from its group."""
         column, own = self._group_column, folded(prompt)
         group = column and folded(row[column])
         others = (one for one in self._pool if not column or folded(one.input[column]) != group)

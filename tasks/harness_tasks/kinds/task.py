@@ -24,6 +24,9 @@ from harness_tasks.kinds.options import LABEL_LIST, Prompting
 from harness_tasks.kinds.replies import LabelReader
 from harness_tasks.kinds.shots import RowExample, Shots
 
+SAMPLE_TRAINING = "sample_train"
+"""The rows that stand in for the training split when the `sample` split is scored."""
+
 
 class TemplateTask(Task[dict[str, str], str | list[str], str], TrainingHooks, FewShot):
     Options: ClassVar[type[Prompting]]
@@ -31,10 +34,9 @@ class TemplateTask(Task[dict[str, str], str | list[str], str], TrainingHooks, Fe
     prompt_options = tuple(Prompting.model_fields)
     training_defaults: ClassVar[Mapping[str, Json]] = {"shots": 0}
     input_type, gold_type = dict[str, str], str | list[str]
-    columns: ClassVar[tuple[str, ...]] = ()
-    """Those of a row, where they are known before the data is read."""
+    input_columns: ClassVar[tuple[str, ...]] = ()
+    """The columns that a prompt can show, if they are known before the data is read."""
     group_column: ClassVar[str | None] = None
-    training_split: ClassVar[str] = "train"
     version = 2
 
     def __init__(self, options: Prompting, split: str | None = None) -> None:
@@ -42,8 +44,8 @@ class TemplateTask(Task[dict[str, str], str | list[str], str], TrainingHooks, Fe
         self._methods: WeakKeyDictionary[Toolkit, Method] = WeakKeyDictionary()
         if not set(template.columns_in(options.prompt)) - {LABEL_LIST}:
             raise UserError("The prompt shows no data. Put a {column} in it.")
-        if self.columns and (others := set(options.columns()) - set(self.columns)):
-            raise unknown("column", min(others), self.columns)
+        if self.input_columns and (others := set(options.columns()) - set(self.input_columns)):
+            raise unknown("column", min(others), self.input_columns)
         listed = self.Options.defaults.get("labels", {})
         if unlisted := options.labels.keys() - listed.keys():
             raise unknown("label", min(unlisted), listed)
@@ -54,8 +56,12 @@ class TemplateTask(Task[dict[str, str], str | list[str], str], TrainingHooks, Fe
     def examples(self) -> Sequence[RowExample]:
         return self.rows(self.split)
 
+    @property
+    def training_split(self) -> str:
+        return SAMPLE_TRAINING if self.split == "sample" else "train"
+
     def training_examples(self) -> Sequence[RowExample]:
-        return self.rows("sample_train" if self.split == "sample" else self.training_split)
+        return self.rows(self.training_split)
 
     def trained_settings(self) -> dict[str, Json]:
         kept = {"prompt", "shots"} | (self.options.model_fields_set & {"premise", "hypothesis"})

@@ -1,4 +1,4 @@
-"""Rows of text from CSV, TSV, JSON Lines and Parquet, in NFC. No value becomes a number."""
+"""Rows of text from CSV, TSV, JSON Lines and Parquet. No value becomes a number."""
 
 import csv
 import io
@@ -8,16 +8,18 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import compress, islice
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
+from pydantic import BaseModel, ConfigDict
 from rapidfuzz import fuzz
 
 from harness import UserError, read_json_lines, unknown
 from harness.data import column_name, composed, read_text
 from harness.util import some_of
+from harness_tasks.kinds.options import Columns, OneOrMore
 
 MAX_ROWS = 2_000_000
 MAX_BYTES = 500_000_000
@@ -30,7 +32,7 @@ log = logging.getLogger("harness")
 
 
 class Nested(str):
-    """An object, as JSON. A prompt can show it, but it is no reference."""
+    """A cell that holds an object, as JSON. A prompt can show it, but it cannot be a reference."""
 
 
 class Row(NamedTuple):
@@ -39,11 +41,32 @@ class Row(NamedTuple):
     values: dict[str, Value]
 
 
-def read_table(path: Path, needed: Collection[str]) -> list[Row]:
-    """Every row that is not empty. Each has the `needed` columns."""
+class Layout(BaseModel):
+    """How to read a table, where its file does not show that. These are keys of a task file."""
+
+    model_config = ConfigDict(frozen=True)
+
+    columns: Columns = ()
+    """The names for a CSV or TSV file that has no header."""
+    quoting: bool | None = None
+    """Whether quotes enclose values. By default they do, unless a TSV file's do not pair up."""
+    normalize: Annotated[tuple[Literal["nfc", "trim"], ...], OneOrMore] = ("nfc",)
+
+    def normalized(self, value: Value) -> Value:
+        if isinstance(value, list):
+            return [str(self.normalized(item)) for item in value]
+        if isinstance(value, Nested):
+            return value
+        text = composed(value) if "nfc" in self.normalize else value
+        return text.strip() if "trim" in self.normalize else text
+
+
+def read_table(path: Path, needed: Collection[str], layout: Layout | None = None) -> list[Row]:
+    """Return every row that is not empty. Each has the `needed` columns."""
+    layout = layout or Layout()
     match path.suffix.lower():
         case ".csv" | ".tsv" | ".txt":
-            rows = _delimited(path, needed)
+            rows = _delimited(path, needed, layout)
         case ".jsonl" | ".ndjson" | ".json":
             rows = (
                 _row(f"{path}, line {n}", row)
@@ -62,35 +85,42 @@ def read_table(path: Path, needed: Collection[str]) -> list[Row]:
         raise UserError(f"{path} has no rows.")
     for row in table:
         _check_columns(row.place, row.values.keys(), needed)
+        row.values.update({name: layout.normalized(value) for name, value in row.values.items()})
     return table
 
 
-def _delimited(path: Path, needed: Collection[str]) -> Iterator[Row]:
-    text = read_text(path)
+def _delimited(path: Path, needed: Collection[str], layout: Layout) -> Iterator[Row]:
+    text, columns = read_text(path), layout.columns
     csv.field_size_limit(MAX_BYTES)
-    start, dialect = _find_header(path, text, needed)
+    start, dialect = (
+        (0, _dialect_for(path, text, columns)) if columns else _find_header(path, text, needed)
+    )
     delimiter = dialect["delimiter"]
-    if delimiter == "\t" and not _is_quoted(path, _records(text, start, dialect)):
+    quoting = layout.quoting
+    if quoting is None:
+        quoting = delimiter != "\t" or _is_quoted(path, _records(text, start, dialect))
+    if not quoting:
         dialect["quoting"] = csv.QUOTE_NONE
-    number = start + 1
+    number = above = 0 if columns else start + 1
     try:
         records = _records(text, start, dialect)
-        written = next(records)
+        written = list(columns) or next(records)
         header = _distinct(str(path), written)
         width = max(index for index, name in enumerate(header) if name) + 1
         long_rows: dict[int, list[str]] = {}
-        for number, cells in enumerate(records, start=start + 2):
+        for number, cells in enumerate(records, start=above + 1):
             if any("\n" in cell for cell in cells):
                 long_rows[number] = cells
-            if cells == written:
+            if cells == written or (number == 1 and list(map(column_name, cells)) == header):
                 log.warning("Skipped %s, row %d, which repeats the header.", path, number)
             elif any(map(_is_filled, cells)):
                 if len(cells) < width or any(map(_is_filled, cells[width:])):
                     raise UserError(
-                        f"{path}, row {number} has {len(cells)} values, and the header has "
-                        f"{width}. A value that holds {delimiter!r} needs quotes."
+                        f"{path}, row {number} has {len(cells)} values, and "
+                        f"{'columns' if columns else 'the header'} has {width}. "
+                        f"A value that holds {delimiter!r} needs quotes."
                     )
-                named = zip(header, map(composed, cells), strict=False)
+                named = zip(header, cells, strict=False)
                 yield Row(f"{path}, row {number}", {name: cell for name, cell in named if name})
     except csv.Error as error:
         place = f"{path}, row {number + 1}"
@@ -101,9 +131,9 @@ def _delimited(path: Path, needed: Collection[str]) -> Iterator[Row]:
 def _check_for_stray_quotes(
     path: Path, long_rows: Mapping[int, list[str]], is_needed: Sequence[bool], dialect: Dialect
 ) -> None:
-    """Two quotes that are only text make one valid value of all the rows between them.
+    """Refuse a value that two stray quotes have made out of all the rows between them.
 
-    Among many rows of several lines, the odd one looks like that by chance.
+    If most values of several lines look sound, the odd one that does not is taken for chance.
     """
     suspects = [n for n, cells in long_rows.items() if _holds_rows(cells, is_needed, dialect)]
     if suspects and 2 * len(suspects) >= len(long_rows):
@@ -158,8 +188,7 @@ def _find_header(path: Path, text: str, needed: Collection[str]) -> tuple[int, D
     candidates = []
     for number, line in enumerate(islice(io.StringIO(text), HEADER_WITHIN_LINES)):
         for delimiter in ",;\t|":
-            dialect: Dialect = {"delimiter": delimiter}
-            dialect["skipinitialspace"] = line.count(delimiter) == line.count(f"{delimiter} ")
+            dialect = _dialect(delimiter, line)
             names = [column_name(cell) for cell in next(csv.reader([line], **dialect))]
             if set(needed) <= set(names):
                 return number, dialect
@@ -174,6 +203,26 @@ def _find_header(path: Path, text: str, needed: Collection[str]) -> tuple[int, D
         return sum(max(fuzz.ratio(wanted, name) for name in names) for wanted in needed)
 
     raise _missing_column(str(path), max(candidates, key=likeness), needed)
+
+
+def _dialect_for(path: Path, text: str, columns: Sequence[str]) -> Dialect:
+    """Without a header, the separator is the one that splits most lines into these columns."""
+    lines = list(islice(io.StringIO(text), HEADER_WITHIN_LINES))
+    start = "".join(lines)
+
+    def fitting(delimiter: str) -> int:
+        return sum(len(row) == len(columns) for row in csv.reader(lines, delimiter=delimiter))
+
+    if path.suffix.lower() == ".tsv" and "\t" in start:
+        return {"delimiter": "\t", "skipinitialspace": False}
+    # In a tie the comma comes last, since prose has commas too.
+    present = [delimiter for delimiter in "\t;|," if delimiter in start]
+    return _dialect(max(present, key=fitting, default=","), start)
+
+
+def _dialect(delimiter: str, text: str) -> Dialect:
+    is_spaced = text.count(delimiter) == text.count(f"{delimiter} ")
+    return {"delimiter": delimiter, "skipinitialspace": is_spaced}
 
 
 def _distinct(place: str, written: Iterable[str]) -> list[str]:
@@ -225,7 +274,7 @@ def _as_text(value: object) -> Value:
         return Nested(composed(json.dumps(value, ensure_ascii=False, default=str)))
     if isinstance(value, bool):
         return json.dumps(value)
-    return "" if value is None else composed(str(value))
+    return "" if value is None else str(value)
 
 
 def _is_filled(value: Value) -> bool:

@@ -113,7 +113,6 @@ HOOK = "import harness\n@harness.hookimpl\n"
         "raise SystemExit(1)",
         HOOK + "def harness_tasks(): raise ValueError('two\\nlines')",
         HOOK + "def harness_tasks(surplus): return []",
-        HOOK + "def harness_tasks(): return [harness.Entry('germeval_full', 'a:B')]",
     ],
 )
 def test_a_broken_plugin_is_named_in_one_line_and_stops_nothing(tmp_path, code):

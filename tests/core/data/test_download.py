@@ -1,14 +1,13 @@
 import io
 import tarfile
-from dataclasses import replace
 
 import pytest
 
 import harness
 from harness import UserError
-from harness.data import DataSet
+from harness.data import GitHubFiles
 from support import refusal
-from support.servers import serving
+from support.servers import COMMIT, serving
 
 FILES = {"data/a.json": "[1]", "data/b.json": "[2]"}
 
@@ -31,8 +30,10 @@ def data_set(tmp_path):
     (tmp_path / "original/data").mkdir(parents=True)
     for name, text in FILES.items():
         (tmp_path / "original" / name).write_text(text)
-    draft = DataSet("toy", "owner/repo", "abc", ("*/*.json",), digest="")
-    return replace(draft, digest=draft.content_digest(tmp_path / "original"))
+    draft = GitHubFiles(
+        github="owner/repo", commit=COMMIT, folder="toy", patterns=["*/*.json"], digest=""
+    )
+    return draft.model_copy(update={"digest": draft.content_digest(tmp_path / "original")})
 
 
 @pytest.fixture
@@ -53,8 +54,8 @@ def files_in(folder):
 
 
 def test_the_pinned_commit_is_downloaded_once(data_set, mirror):
-    assert files_in(data_set.folder()) == files_in(data_set.folder()) == FILES
-    assert mirror.asked == ["/owner/repo/archive/abc.tar.gz", "/packed"]
+    assert files_in(data_set.path()) == files_in(data_set.path()) == FILES
+    assert mirror.asked == [f"/owner/repo/archive/{COMMIT}.tar.gz", "/packed"]
 
 
 def test_only_the_wanted_files_are_unpacked(data_set, mirror, tmp_path):
@@ -63,7 +64,7 @@ def test_only_the_wanted_files_are_unpacked(data_set, mirror, tmp_path):
         {},
         archive(FILES | {"README.md": "x", "../out.json": "x", "a/b/c.json": "x"}),
     )
-    assert files_in(data_set.folder()) == FILES
+    assert files_in(data_set.path()) == FILES
     assert not list(tmp_path.rglob("out.json"))
 
 
@@ -82,23 +83,23 @@ def test_only_the_wanted_files_are_unpacked(data_set, mirror, tmp_path):
 def test_a_bad_download_leaves_nothing_and_the_next_one_works(data_set, mirror, tmp_path, reply):
     mirror.reply = reply
     with pytest.raises(UserError, match=r"Could not download toy.*HARNESS_DATA"):
-        data_set.folder()
+        data_set.path()
     assert [path.suffix for path in (tmp_path / "cache/data").iterdir()] in ([], [".lock"])
     mirror.reply = 200, {}, WHOLE
-    assert files_in(data_set.folder()) == FILES
+    assert files_in(data_set.path()) == FILES
 
 
 def test_a_file_altered_in_the_cache_is_fetched_again(data_set, mirror):
-    (data_set.folder() / "data/a.json").write_text("[0]")
-    assert files_in(data_set.folder()) == FILES
+    (data_set.path() / "data/a.json").write_text("[0]")
+    assert files_in(data_set.path()) == FILES
 
 
 def test_harness_data_skips_the_download(data_set, mirror, tmp_path, monkeypatch):
     monkeypatch.setenv("HARNESS_DATA", str(tmp_path))
     with pytest.raises(UserError, match="has no folder 'toy'"):
-        data_set.folder()
+        data_set.path()
     (tmp_path / "toy").mkdir()
-    assert (data_set.folder(), mirror.asked) == (tmp_path / "toy", [])
+    assert (data_set.path(), mirror.asked) == (tmp_path / "toy", [])
 
 
 def test_germeval_from_a_download_is_the_same_run_as_from_disk(data, mirror, monkeypatch):

@@ -1,3 +1,5 @@
+import hashlib
+import json
 from collections import Counter
 from pathlib import Path
 
@@ -6,10 +8,11 @@ import pytest
 import harness
 from harness import UserError
 from harness.analysis import measures_of
+from harness.evaluation.benchmark import Benchmark
 from harness.registry.resolve import open_tasks
+from harness.tasks import examples_digest
 from harness_tasks.benchmarks.emotion import shortcuts
-from harness_tasks.benchmarks.emotion.data import GOEMOTIONS, XED
-from harness_tasks.benchmarks.healthver.task import HEALTHVER
+from harness_tasks.benchmarks.emotion.data import XED_EMOTIONAL, XED_NEUTRAL
 from harness_tasks.benchmarks.profiling.task import CASINO
 from support import tiny
 from support.backends import hub_id
@@ -22,9 +25,60 @@ def task_of(name, split=None, **settings):
     return open_tasks(name, split, settings)[0]
 
 
-@pytest.mark.parametrize("data_set", [GOEMOTIONS, XED, HEALTHVER, CASINO], ids=lambda d: d.name)
-def test_a_download_would_be_accepted(data, data_set):
-    assert data_set.content_digest(data / data_set.name) == data_set.digest
+def test_a_download_would_be_accepted(data):
+    for source in (XED_EMOTIONAL, XED_NEUTRAL, *CASINO.values()):
+        assert hashlib.sha256(source.path().read_bytes()).hexdigest() == source.sha256
+
+
+@pytest.mark.parametrize(
+    ("name", "split", "benchmark", "training"),
+    [
+        ("emotion", "test", "503041736896", "10286e5e49f7"),
+        ("emotion", "dev", "94469e3f993d", "10286e5e49f7"),
+        ("emotion", "sample", "6ce949d7629b", "6be9d8c839c8"),
+        ("healthver", "test", "25f1e34c0e2e", "e8f71b24fe3b"),
+        ("healthver", "dev", "8a70c7c7c22f", "e8f71b24fe3b"),
+        ("healthver", "sample", "568ceaa49c61", "55b32df3c75e"),
+    ],
+)
+def test_the_declared_tasks_have_the_examples_of_the_first_release(
+    data, name, split, benchmark, training
+):
+    opened = Benchmark(name, task_of(name, split), {})
+    opened.prepare()
+    trained_on = examples_digest(opened.task, opened.task.training_examples())
+    assert (opened.id, trained_on[:12]) == (benchmark, training)
+
+
+@pytest.mark.parametrize(
+    ("name", "prompts"), [("emotion", "acec4708541c"), ("healthver", "58ba24aafb4c")]
+)
+def test_the_declared_tasks_ask_what_the_first_release_has_cached(toys, name, prompts):
+    run = harness.run(name, "upper:a", split="sample", settings={"shots": 2})
+    calls = [[call.prompt, call.reply] for result in harness.show(run) for call in result.requests]
+    assert hashlib.sha256(json.dumps(calls).encode()).hexdigest()[:12] == prompts
+
+
+@pytest.mark.parametrize("name", ["emotion", "healthver"])
+def test_the_declared_tasks_have_the_settings_of_their_reference_runs(
+    data, toys, monkeypatch, name
+):
+    monkeypatch.delenv("HARNESS_REFERENCE")
+    ours = harness.run(name, "upper:a", limit=1, settings={"calibrate": False})
+    defaults = task_of(name).options.model_dump(mode="json")
+    references = [
+        run
+        for run in harness.Store().reference_runs()
+        if run.task == name and not run.invocation.settings
+        if not (run.catalogue and run.catalogue.adaptations)
+    ]
+    assert references
+    for run in references:
+        assert (run.benchmark, run.headline) == (ours.benchmark, ours.headline)
+        shared = [key for key in defaults if key in run.settings]
+        assert {"prompt", "labels"} <= set(shared)
+        assert [run.settings[key] for key in shared] == [defaults[key] for key in shared]
+        assert list(run.settings["labels"]) == list(defaults["labels"])
 
 
 @pytest.mark.parametrize(

@@ -132,7 +132,7 @@ def test_a_run_is_shown_and_exported_without_its_task_file(toys):
         (GENERATION.replace(" {Frage}", ""), TEST, "shows no data"),
         (GENERATION.replace("rouge", "rogue"), TEST, "Did you mean 'rouge'"),
         (GENERATION.replace("rouge", "cues"), TEST, "does not score text"),
-        (GENERATION.replace("capitals", "perplexity"), TEST, "already is a task"),
+        (GENERATION.replace("capitals", "shout"), TEST, "plugin already has a task"),
         (GENERATION.replace("test.csv", "gone.csv"), TEST, "Cannot read mine/gone.csv"),
         (GENERATION, TEST.replace("Bern", " "), "row 5: the column 'antwort' is empty"),
         (GENERATION, TEST.replace("doc", "id"), "row 3: the id 'a' comes a second time"),

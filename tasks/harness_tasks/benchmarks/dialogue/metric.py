@@ -70,7 +70,7 @@ def stays_in_french(text: str, identifier: Any) -> bool:
 
 
 def takes_turns(opening: str, text: str, style: Style) -> bool:
-    """At least two more turns, marked as in the opening, with no speaker twice in a row."""
+    """Whether two more turns follow, marked as in the opening, with no speaker twice in a row."""
     if style == "monologue":
         return False
     # The continuation starts in the middle of a line.
@@ -83,7 +83,7 @@ def takes_turns(opening: str, text: str, style: Style) -> bool:
 
 
 def repetition(text: str) -> float:
-    """The share of its four-word phrases that it has used before."""
+    """Return the share of the text's four-word phrases that repeat an earlier one."""
     said = _words(text)
     phrases = list(zip(*(said[at:] for at in range(WORDS_IN_A_PHRASE)), strict=False))
     return 1 - len(set(phrases)) / len(phrases) if phrases else float(not said)

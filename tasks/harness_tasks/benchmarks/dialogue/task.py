@@ -17,6 +17,7 @@ from harness import (
     read_json_lines,
 )
 from harness.tasks import Piece
+from harness_tasks import credits
 from harness_tasks.benchmarks.dialogue.metric import Style
 from harness_tasks.benchmarks.dialogue.questions import QUESTIONS
 from harness_tasks.benchmarks.fredsum.data import Debates
@@ -38,6 +39,7 @@ class Dialogue(Task[str, Style, str]):
     options: DialogueOptions
     prompt_options = ("instruct", "answer_tokens")
     language = "fr"
+    licence, credit = credits.DIALOGUE
     splits = ("test", "sample")
     metrics = ("dialogue",)
     questions = QUESTIONS
@@ -47,7 +49,10 @@ class Dialogue(Task[str, Style, str]):
     def examples(self) -> list[Example[str, Style]]:
         rows = [row for _, row in read_json_lines(Path(__file__).with_name("openings.jsonl"))]
         step = EVERY_FOR_THE_SAMPLE if self.split == "sample" else 1
-        return [Example(row["id"], row["text"], row["style"], row["id"]) for row in rows[::step]]
+        return [
+            Example(row["id"], row["text"], row["style"], row["id"], {"style": row["style"]})
+            for row in rows[::step]
+        ]
 
     def training_corpus(self) -> str | Path:
         return Debates("sample").folder / "transcript" if self.split == "sample" else "fredsum"

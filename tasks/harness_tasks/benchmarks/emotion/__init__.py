@@ -1,1 +1,1 @@
-"""Telling the emotion of a text, and writing a text with an emotion."""
+"""Writing a text with an emotion. Telling a text's emotion is declared in the catalogue."""

@@ -19,6 +19,7 @@ from harness import (
 from harness.data import read_toml
 from harness.tasks import Piece
 from harness.util import Json
+from harness_tasks import credits
 from harness_tasks.benchmarks.emotion import shortcuts
 from harness_tasks.benchmarks.emotion.data import EMOTIONS
 from harness_tasks.benchmarks.emotion.metric import Affect, AffectOptions
@@ -55,9 +56,10 @@ class AffectiveGeneration(TemplateTask):
     Options = GenerationOptions
     options: GenerationOptions
     language = "en"
+    licence, credit = credits.AFFECTIVE_GENERATION
     splits = ("test", "train", "sample")
     headline = "mean"
-    columns = ("emotion", "topic")
+    input_columns = ("emotion", "topic")
     writes_to_the_budget = True
     count_names = ("echoed", "only_named")
 

@@ -11,7 +11,7 @@ from harness.backends import ENTAILMENT
 from harness.data import PROBABILITIES
 from harness.util import Json, digest
 from harness_tasks.benchmarks.emotion import data
-from harness_tasks.benchmarks.emotion.recognition import HYPOTHESIS, Emotion, EmotionOptions
+from harness_tasks.catalogue.task import CatalogueTask, catalogue_task
 
 
 class Judge(Protocol):
@@ -23,9 +23,14 @@ class Judge(Protocol):
 
 def open_judge(name: str, *, sample: bool) -> Judge:
     if name == "goemotions":
-        rows = data.comments("sample_train" if sample else "train").rows
+        rows = _emotion_task(sample).training_examples()
         return _Fitted([(row.input["text"], str(row.gold)) for row in rows])
     return _Fitted(data.subtitles(sample=sample)) if name == "xed" else _Model(name, sample)
+
+
+def _emotion_task(sample: bool) -> CatalogueTask:
+    task = catalogue_task("emotion")
+    return task(task.Options.from_settings({}), "sample" if sample else None)
 
 
 class _Fitted:
@@ -60,9 +65,9 @@ class _Model:
 
     def __init__(self, name: str, sample: bool) -> None:
         self._model = harness.open_model(name)
-        self._task = Emotion(EmotionOptions.from_settings({}), "sample" if sample else None)
+        self._task = _emotion_task(sample)
         backend = self._model.backend
-        # Not the device or the libraries, or no two machines would share a benchmark.
+        # The device and libraries are left out, so that two machines share a benchmark.
         self.identity: Json = [backend.identity().get(key) for key in ("model", "adapter")]
         asks_each_label = not backend.classes and backend.has_likelihoods()
         self.calls_per_text = len(self._task.options.labels) if asks_each_label else 1
@@ -70,7 +75,7 @@ class _Model:
     def probabilities(self, texts: Sequence[str], emotions: Sequence[str]) -> list[float]:
         if ENTAILMENT in self._model.backend.classes:
             requests = [
-                Classify(text, hypothesis=HYPOTHESIS.format(label=emotion))
+                Classify(text, hypothesis=str(self._task.options.hypothesis).format(label=emotion))
                 for text, emotion in zip(texts, emotions, strict=True)
             ]
             return [math.exp(reply.classes[ENTAILMENT]) for reply in self._model.replies(requests)]

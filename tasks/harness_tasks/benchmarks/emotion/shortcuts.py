@@ -18,7 +18,7 @@ _FILLERS = re.compile(
 
 
 def echoes(text: str, prompt: str, topic: str) -> bool:
-    """Most of its words stand in the prompt in that order, or a long run of them does."""
+    """Whether the text copies the prompt: most of its words in order, or a long run of them."""
     written, asked = _words(text, topic), _words(prompt, topic)
     runs = [run.size for run in SequenceMatcher(None, written, asked, False).get_matching_blocks()]
     return len(written) > 2 and (
@@ -27,13 +27,13 @@ def echoes(text: str, prompt: str, topic: str) -> bool:
 
 
 def only_names(text: str, topic: str) -> bool:
-    """It names an emotion, and says next to nothing else."""
+    """Whether the text names an emotion and says next to nothing else."""
     said = _words(text, topic)
     own = {word for word in said if not _FILLERS.fullmatch(word) and not _NAMES.fullmatch(word)}
     return any(map(_NAMES.fullmatch, said)) and len(own) < FEWEST_OWN_WORDS
 
 
 def _words(text: str, topic: str) -> list[str]:
-    """Without the topic's, which any text may repeat."""
+    """Return the text's words without those of the topic, which any text may repeat."""
     allowed = set(split_words(topic))
     return [word for word in split_words(text) if word not in allowed]

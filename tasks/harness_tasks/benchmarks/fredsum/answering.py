@@ -12,9 +12,10 @@ from harness import Example, Explanation, Generate, Prediction, Steps, Toolkit, 
 from harness.options import UserPath
 from harness.tasks import Piece
 from harness.util import Json, some_of
+from harness_tasks import credits
 from harness_tasks.benchmarks.fredsum import fitting, ranking
 from harness_tasks.benchmarks.fredsum.base import FredSum, FredSumOptions, bertscore
-from harness_tasks.benchmarks.fredsum.data import debate_of
+from harness_tasks.benchmarks.fredsum.data import debate_of, metadata_of
 from harness_tasks.benchmarks.fredsum.evidence import Evidence
 from harness_tasks.benchmarks.fredsum.question_set import Question, read_questions, shipped
 from harness_tasks.benchmarks.fredsum.transcript import Sentence, render
@@ -50,6 +51,7 @@ class Answer:
 
 class Answering(FredSum[Asked, Answer]):
     Options = AnsweringOptions
+    licence, credit = credits.FREDSUM_QUESTIONS
     options: AnsweringOptions
     stages = ("answer",)
     usual_instruction = INSTRUCTION
@@ -66,12 +68,13 @@ class Answering(FredSum[Asked, Answer]):
                     (asked.answer,), tuple(self._evidence[asked.part].supporting(asked.support))
                 ),
                 debate_of(asked.part),
+                metadata_of(asked.part),
             )
             for id, asked in self._questions.items()
         ]
 
     def for_training(self) -> Self:
-        """By default with the oracle's context, so that each answer is in its prompt."""
+        """Training uses the oracle's context by default, so that each answer is in its prompt."""
         training = super().for_training()
         has_communities = (training.debates.folder / "community").is_dir()
         if has_communities and "context" not in self.options.model_fields_set:

@@ -7,38 +7,35 @@ from typing import ClassVar, Self, TypeVar
 
 from pydantic import PositiveInt
 
-import harness
-from harness import Example, Handles, Task, Toolkit, UserError
+from harness import Example, Handles, Toolkit
 from harness.metrics import SimilarityMetric
 from harness.options import UserPath
 from harness.tasks import TrainingHooks
 from harness.util import Json
+from harness_tasks import credits
 from harness_tasks.benchmarks.fredsum.data import Debates
-from harness_tasks.splits import split_with
+from harness_tasks.own_data import CUSTOM, OwnDataOptions, OwnDataTask
 
 Input = TypeVar("Input")
 Gold = TypeVar("Gold")
 
 
-class FredSumOptions(harness.Options):
+class FredSumOptions(OwnDataOptions):
     instruction: str | None = None
     transcript_tokens: PositiveInt | None = None
     answer_tokens: PositiveInt = 512
-    data: UserPath | None = None
     train_data: UserPath | None = None
 
 
-class FredSum(Task[Input, Gold, str], TrainingHooks):
+class FredSum(OwnDataTask[Input, Gold, str], TrainingHooks):
     options: FredSumOptions
     prompt_options = ("instruction", "context", "transcript_tokens", "answer_tokens", "train_data")
     language = "fr"
-    splits = ("test", "train", "sample", "custom")
+    licence, credit = credits.FREDSUM
+    splits = ("test", "train", "sample", CUSTOM)
     metrics: ClassVar[tuple[str, ...]] = ("rouge", "bertscore")
     headline = "bertscore_f1"
     usual_instruction: ClassVar[str]
-
-    def __init__(self, options: FredSumOptions, split: str | None = None) -> None:
-        super().__init__(options, split_with(options.data, split))
 
     def training_examples(self) -> Sequence[Example[Input, Gold]]:
         training = self.for_training()
@@ -47,9 +44,8 @@ class FredSum(Task[Input, Gold, str], TrainingHooks):
     def for_training(self) -> Self:
         """The sample has no training split, so it trains on itself."""
         own = self.options.train_data
-        if self.options.data not in (None, own):
-            raise UserError("data=FOLDER is for scoring. To train on it, set train_data=FOLDER.")
-        split = "custom" if own else "sample" if self.split == "sample" else "train"
+        self.refuse_data_for_training(allowed=own)
+        split = CUSTOM if own else "sample" if self.split == "sample" else "train"
         return type(self)(self.options.model_copy(update={"data": own}), split)
 
     def trained_settings(self) -> dict[str, Json]:

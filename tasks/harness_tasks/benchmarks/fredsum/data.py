@@ -5,16 +5,16 @@ import re
 from pathlib import Path
 
 from harness import Example, UserError
-from harness.data import DataSet, files_by_stem, read_json, read_text
+from harness.data import GitHubFiles, files_by_stem, read_json, read_text
 from harness_tasks.benchmarks.fredsum import transcript
 from harness_tasks.benchmarks.fredsum.transcript import Sentence
 
 SAMPLE = Path(__file__).parent / "sample"
-FREDSUM = DataSet(
-    name="fredsum",
-    repository="linagora-labs/FREDSum",
+FREDSUM = GitHubFiles(
+    folder="fredsum",
+    github="linagora-labs/FREDSum",
     commit="7ccfaa7247538b2ec083e2a49676ef5bcaa41ca8",
-    files=(
+    patterns=(
         "FREDSum_test.json",
         "transcript/*.txt",
         "summary_abstractive/[123]/*.txt",
@@ -25,10 +25,10 @@ FREDSUM = DataSet(
 
 
 class Debates:
-    """One split, or all of a user's folder in FREDSum's layout."""
+    """The parts of debates in one split, or in a user's folder that has FREDSum's layout."""
 
     def __init__(self, split: str, own_folder: Path | None = None) -> None:
-        self.folder = own_folder or (SAMPLE if split == "sample" else FREDSUM.folder())
+        self.folder = own_folder or (SAMPLE if split == "sample" else FREDSUM.path())
         self._transcripts = files_by_stem(self.folder / "transcript", ".txt")
         self.parts = list(self._transcripts)
         if own_folder is None and split != "sample":
@@ -58,7 +58,7 @@ class Debates:
         return found
 
     def communities(self, part: str) -> dict[str, list[str]]:
-        """For each sentence of the part's summaries, the transcript's sentences behind it."""
+        """Return the transcript's sentences behind each sentence of the part's summaries."""
         found: dict[str, list[str]] = {}
         for writer in sorted(self.folder.glob("community/[!.]*/")):
             if (path := writer / f"{part}.json").is_file():
@@ -84,6 +84,10 @@ def training_transcripts() -> list[Example[str, None]]:
 
 def debate_of(part: str) -> str:
     return part.partition("--")[0]
+
+
+def metadata_of(part: str) -> dict[str, str]:
+    return {"debate": debate_of(part), "part": part}
 
 
 def _text(sentence: dict[str, str | None]) -> str:

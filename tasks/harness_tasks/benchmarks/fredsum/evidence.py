@@ -16,7 +16,7 @@ MIN_LIKENESS = 85
 
 
 class Evidence:
-    """Communities quote the transcript, and not always to the letter."""
+    """Finds the sentences that FREDSum's communities quote, which they do not always do exactly."""
 
     def __init__(self, transcript: Transcript, communities: Mapping[str, Sequence[str]]) -> None:
         self._sentences = [_letters(sentence.text) for sentence in transcript]
@@ -61,7 +61,10 @@ class Evidence:
 
 
 class EvidenceRecall(Metric):
-    """Undefined where no question has evidence, or for predictions that were made elsewhere."""
+    """The share of the supporting sentences that reached the prompt.
+
+    It is undefined if no question has evidence, or if the predictions were made elsewhere.
+    """
 
     for_task_files = False
 

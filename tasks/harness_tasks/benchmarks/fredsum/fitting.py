@@ -33,7 +33,7 @@ class Slot:
 
 
 def most(available: int, fit: Callable[[int], bool]) -> int:
-    """How many things fit. Doubling first keeps long texts from being tried."""
+    """Return how many items fit. The search doubles first, so that long texts are seldom tried."""
     limit = 1
     while limit < available and fit(limit):
         limit *= 2
@@ -41,7 +41,7 @@ def most(available: int, fit: Callable[[int], bool]) -> int:
 
 
 def best_that_fit(transcript: Transcript, ranking: Sequence[int], slot: Slot) -> list[int]:
-    """The top of the ranking, in the transcript's order."""
+    """Return as many of the best-ranked sentences as fit, in the transcript's order."""
     while ranking and not slot.takes(render(transcript, ranking[:1])):
         ranking = ranking[1:]
     if not ranking:
@@ -52,7 +52,7 @@ def best_that_fit(transcript: Transcript, ranking: Sequence[int], slot: Slot) ->
 
 
 def chunks(transcript: Transcript, slot: Slot) -> Iterator[str]:
-    """All of the transcript, cut between turns. A turn that is too long goes on in the next."""
+    """Cut the transcript between turns into chunks that fit. A long turn is cut as well."""
     rest = range(len(transcript))
     while rest:
         count = _chunk_length(transcript, rest, slot)

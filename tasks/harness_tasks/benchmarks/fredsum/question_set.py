@@ -28,7 +28,7 @@ def shipped(split: str) -> Path:
 
 
 def read_questions(path: Path) -> dict[str, Question]:
-    """By id, which is the part and the question's number in it."""
+    """Read the questions by id. An id is the part's name and the question's number in it."""
     questions = {}
     seen: Counter[str] = Counter()
     for number, row in read_json_lines(path, numbers_as_text=True):

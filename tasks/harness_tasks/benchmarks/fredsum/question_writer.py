@@ -12,6 +12,7 @@ import harness
 from harness import Exchange, Generate, Prediction, Steps, UserError
 from harness.data import files_by_stem, read_text
 from harness.options import single_settings
+from harness.util import write_new
 from harness_tasks.benchmarks.fredsum.question_set import Question
 from harness_tasks.benchmarks.fredsum.transcript import split_sentences
 
@@ -50,8 +51,8 @@ def command(
             f"{model} wrote no usable question in {unusable} tries. Try a larger model."
         )
     lines = (question.model_dump() | {"written_by": model} for question in questions)
-    output.write_text(
-        "".join(json.dumps(line, ensure_ascii=False) + "\n" for line in lines), "utf-8"
+    write_new(
+        output, "".join(json.dumps(line, ensure_ascii=False) + "\n" for line in lines).encode()
     )
     print(f"Wrote {len(questions)} questions to {output}, and left out {unusable} unusable ones.")
 
@@ -59,7 +60,7 @@ def command(
 def write_questions(
     model: str, summaries: Mapping[str, str], per_summary: int, settings: Mapping[str, object]
 ) -> tuple[list[Question], int]:
-    """The questions, and how many tries gave none or a repeat."""
+    """Return the questions, and the number of tries that gave no question or a repeated one."""
     conversations = [
         _write_one(part, sentence)
         for part, summary in summaries.items()
@@ -71,7 +72,7 @@ def write_questions(
 
 
 def _spread(sentences: Sequence[str], count: int) -> list[str]:
-    """From beginning to end, but not the opening, which mostly says who is debating."""
+    """Pick sentences evenly, but not the first, which mostly says who is debating."""
     sentences = sentences[1:] or sentences
     places = {(2 * step + 1) * len(sentences) // (2 * count) for step in range(count)}
     return [sentences[place] for place in sorted(places) if sentences]

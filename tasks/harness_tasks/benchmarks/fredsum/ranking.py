@@ -64,7 +64,7 @@ def by_communities(
 
 
 def by_centrality(transcript: Transcript, metric: SimilarityMetric) -> list[int]:
-    """Whole turns, by their mean likeness to the others, weighted by the others' lengths."""
+    """Rank whole turns by their mean similarity to the others, weighted by those turns' lengths."""
     numbers = range(len(transcript))
     turns = [list(same) for _, same in groupby(numbers, key=lambda index: transcript[index].turn)]
     texts = [" ".join(transcript[index].text for index in turn) for turn in turns]
@@ -77,7 +77,7 @@ def by_centrality(transcript: Transcript, metric: SimilarityMetric) -> list[int]
 
 
 def _around(transcript: Transcript, scores: Array) -> Array:
-    """The mean of each sentence's neighbours, the nearer and those of its turn counting more."""
+    """Average each sentence's neighbours. Near ones, and those in its own turn, weigh more."""
     turns = np.array([sentence.turn for sentence in transcript])
     steps = np.arange(-4 * REACH, 4 * REACH + 1)
     near = np.arange(len(scores))[:, None] + steps
@@ -96,5 +96,5 @@ def _best_first(scores: Array) -> list[int]:
 
 
 def _words(text: str) -> list[str]:
-    """Without accents, which the transcripts put on names only now and then."""
+    """Return the words without accents, since the transcripts often leave them off names."""
     return split_words(re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFD", text)))

@@ -12,7 +12,7 @@ from harness.tasks import Piece
 from harness.util import Json
 from harness_tasks.benchmarks.fredsum import fitting, ranking
 from harness_tasks.benchmarks.fredsum.base import FredSum, FredSumOptions, bertscore
-from harness_tasks.benchmarks.fredsum.data import debate_of
+from harness_tasks.benchmarks.fredsum.data import debate_of, metadata_of
 from harness_tasks.benchmarks.fredsum.fitting import Slot
 from harness_tasks.benchmarks.fredsum.transcript import Sentence, Transcript, render, render_all
 
@@ -39,7 +39,9 @@ class Summary(FredSum[Transcript, list[str]]):
 
     def examples(self) -> list[SummaryExample]:
         return [
-            Example(part, self.debates.transcript(part), summaries, debate_of(part))
+            Example(
+                part, self.debates.transcript(part), summaries, debate_of(part), metadata_of(part)
+            )
             for part, summaries in self.debates.summaries().items()
         ]
 
@@ -123,7 +125,7 @@ def _request(instruction: str, stage: str, max_tokens: int, text: str) -> Genera
 
 
 def _clipped(summary: str, tokens: int, toolkit: Toolkit, counts: Counter[str]) -> str:
-    """A reply can take more tokens when it is read than when it was written."""
+    """Cut a reply to its budget, since tokenising it again can give more tokens."""
     if toolkit.count_tokens(summary) <= tokens:
         return summary
     counts["truncated"] += 1

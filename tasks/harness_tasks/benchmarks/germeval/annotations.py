@@ -40,7 +40,7 @@ def write_span(span: Iterable[Position]) -> list[str]:
 
 
 def respelt(written: object, names: Iterable[str]) -> object:
-    """An object's keys in the letter case of `names`."""
+    """Return the object with its keys in the letter case of `names`."""
     if not isinstance(written, dict):
         return written
     spelling = {name.lower(): name for name in names}
@@ -91,7 +91,7 @@ def example_id(speech: str, sentence: int) -> str:
 
 
 def home(annotation: Annotation) -> int:
-    """The sentence that an annotation belongs to: the one in which its cue starts."""
+    """Return the sentence that an annotation belongs to, which is where its cue starts."""
     return min(annotation[CUE]).sentence
 
 
@@ -112,7 +112,7 @@ def check_positions(annotation: Annotation, speech: Tokens, place: str) -> None:
 
 
 def speeches_of(sentences: Iterable[Sentence]) -> dict[str, dict[int, tuple[str, ...]]]:
-    """As much of each speech as the sentences' windows hold."""
+    """Put each speech back together from the windows of its sentences."""
     speeches: dict[str, dict[int, tuple[str, ...]]] = {}
     for sentence in sentences:
         speeches.setdefault(sentence.speech, {}).update(sentence.window)

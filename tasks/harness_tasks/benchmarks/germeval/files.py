@@ -82,7 +82,7 @@ def write_predictions(
 
 
 def _read_speech(path: Path, original: Tokens | None) -> Speech:
-    """A file of gold, or one of predictions for the `original` speech."""
+    """Read a file of gold annotations, or of predictions if the `original` speech is given."""
     try:
         content = _FILE.validate_python(read_json(path))
         tokens = _sentences(content, original)

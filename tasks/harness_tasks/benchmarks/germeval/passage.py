@@ -10,7 +10,7 @@ from harness_tasks.benchmarks.germeval.annotations import Position, Sentence
 
 class Passage:
     def __init__(self, sentence: Sentence, length: int = 1) -> None:
-        """`length` sentences, from this one on."""
+        """Take `length` sentences, starting with this one."""
         self.words: list[str] = []
         self.positions: list[Position] = []
         for number, tokens in islice(sentence.window.items(), length):

@@ -150,7 +150,7 @@ def _place(
 
 
 def _distance_to_cue(index: int, cue: Sequence[int], passage: Passage) -> int:
-    """In words, and far more across the end of a clause, which a role seldom lies beyond."""
+    """Count the words in between. A clause's end adds many, since a role seldom crosses one."""
     if not cue:
         return 0
     nearest = min(cue, key=lambda other: abs(other - index))

@@ -25,17 +25,17 @@ class Shots:
         self._with_roles = [e for e in self._with_cues if e.gold[0].keys() != {CUE}]
 
     def for_cues(self, sentence: Sentence) -> list[SentenceExample]:
-        """Sentences with and without cues, in turns."""
+        """Return examples that alternate between sentences with and without cues."""
         with_cues = self._take(self._with_cues, (self._count + 1) // 2, sentence)
         without = self._take(self._without_cues, self._count // 2, sentence)
         return [(without if turn % 2 else with_cues)[turn // 2] for turn in range(self._count)]
 
     def for_roles(self, sentence: Sentence) -> list[SentenceExample]:
-        """Sentences whose first cue has roles."""
+        """Return examples whose first cue has roles."""
         return self._take(self._with_roles, self._count, sentence)
 
     def usual(self) -> list[SentenceExample]:
-        """Those of either stage, where none is passed over."""
+        """Return the examples that both stages show, unless one is from the scored speech."""
         count = self._count
         for_cues = [*self._with_cues[: (count + 1) // 2], *self._without_cues[: count // 2]]
         return for_cues + self._with_roles[:count]

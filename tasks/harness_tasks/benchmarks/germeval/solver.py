@@ -52,7 +52,7 @@ class Solver:
         ]
 
     def _fullest(self, versions: Iterable[T], fits: Callable[[T], bool]) -> T:
-        """The first version that fits. If none does, the last: the backend will say why not."""
+        """Return the first version that fits, or else the last, so that the backend reports it."""
         shortened = False
         for version in versions:
             if fits(version):

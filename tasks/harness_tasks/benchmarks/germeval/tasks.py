@@ -1,4 +1,4 @@
-"""The three tasks."""
+"""The three GermEval tasks: finding cues, finding roles, and both."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -8,11 +8,11 @@ from typing import ClassVar, Literal, Self, cast
 
 from pydantic import NonNegativeInt
 
-import harness
-from harness import Explanation, Handles, Prediction, Request, Steps, Task, Toolkit, UserError
+from harness import Explanation, Handles, Prediction, Request, Steps, Toolkit, UserError
 from harness.options import UserPath
 from harness.tasks import FewShot, TrainingHooks
 from harness.util import Json
+from harness_tasks import credits
 from harness_tasks.benchmarks.germeval import data, files, marking, repairs
 from harness_tasks.benchmarks.germeval.annotations import (
     CUE,
@@ -30,38 +30,36 @@ from harness_tasks.benchmarks.germeval.shots import Shots
 from harness_tasks.benchmarks.germeval.solver import Solver
 from harness_tasks.benchmarks.germeval.tagging import SpanTagging
 from harness_tasks.benchmarks.germeval.wording import WORDINGS, Wording
-from harness_tasks.splits import split_with
+from harness_tasks.own_data import CUSTOM, OwnDataOptions, OwnDataTask
 
 INSTRUCTIONS = {"cues": "cue_instruction", "roles": "role_instruction"}
 
 
-class GermEvalOptions(harness.Options):
+class GermEvalOptions(OwnDataOptions):
     prompt_language: Literal["en", "de"] = "en"
     shots: NonNegativeInt = 5
     seed: int = 0
     cue_instruction: str | None = None
     role_instruction: str | None = None
-    data: UserPath | None = None
     train_data: UserPath | None = None
 
 
-class GermEval(Task[Sentence, list[Annotation], list[Annotation]], TrainingHooks, FewShot):
+class GermEval(OwnDataTask[Sentence, list[Annotation], list[Annotation]], TrainingHooks, FewShot):
     Options = GermEvalOptions
     options: GermEvalOptions
     prompt_options = ("prompt_language", "shots", "seed", *INSTRUCTIONS.values())
     language = "de"
-    splits: ClassVar[tuple[str, ...]] = ("dev", "test", "train", "sample", "custom")
+    licence, credit = credits.GERMEVAL
+    splits: ClassVar[tuple[str, ...]] = ("dev", "test", "train", "sample", CUSTOM)
     metrics: ClassVar[tuple[str, ...]] = ("attribution",)
     stages = ("cues", "roles")
     own_stages: ClassVar[tuple[str, ...]] = stages
+    replaceable_splits = ("test",)
     family = "germeval"
     training_defaults: ClassVar[Mapping[str, Json]] = {"shots": 0}
     count_names = repairs.COUNT_NAMES
     input_type = Sentence
     gold_type = output_type = list[Annotation]
-
-    def __init__(self, options: GermEvalOptions, split: str | None = None) -> None:
-        super().__init__(options, split_with(options.data, split, also=["test"]))
 
     def examples(self) -> Sequence[SentenceExample]:
         return self._examples
@@ -70,8 +68,7 @@ class GermEval(Task[Sentence, list[Annotation], list[Annotation]], TrainingHooks
         return self._training
 
     def for_training(self) -> Self:
-        if self.options.data:
-            raise UserError("data=FOLDER is for scoring. To train on it, set train_data=FOLDER.")
+        self.refuse_data_for_training()
         labels = _labels_in(self._training)
         if not labels or (labels == {CUE} and "roles" in self.own_stages):
             raise UserError(f"The training speeches have no gold {'roles' if labels else 'cues'}.")
@@ -181,7 +178,7 @@ class Roles(GermEval):
 
 
 class Cues(GermEval):
-    splits = ("test", "dev", "train", "sample", "custom")
+    splits = ("test", "dev", "train", "sample", CUSTOM)
     metrics = ("cues",)
     headline = "cue_f1"
     own_stages = ("cues",)

@@ -7,37 +7,49 @@ from functools import partial
 from typing import NamedTuple
 
 from harness import Example
-from harness.data import DataSet, read_text
+from harness.data import GitHubFile, Source, read_text
 from harness_tasks.benchmarks.fredsum.data import Debates
 from harness_tasks.benchmarks.fredsum.transcript import render_all
 from harness_tasks.benchmarks.germeval.data import split_folder
 from harness_tasks.benchmarks.germeval.files import read_speeches
 
-NTREX = DataSet(
-    name="ntrex",
-    repository="MicrosoftTranslator/NTREX",
+_ntrex = partial(
+    GitHubFile,
+    github="MicrosoftTranslator/NTREX",
     commit="8561f6a622db9edad1217683e5c83daefd8bb2bf",
-    files=(
-        "DOCUMENT_IDS.tsv",
-        "NTREX-128/newstest2019-src.eng.txt",
-        "NTREX-128/newstest2019-ref.deu.txt",
-        "NTREX-128/newstest2019-ref.fra.txt",
+    folder="ntrex",
+)
+NEWS_ARTICLES = _ntrex(
+    file="DOCUMENT_IDS.tsv",
+    sha256="88a8b0ff1eae47e83f60dcde01075b8c87d75ced59ca09e0af1eb539958e05d5",
+)
+NEWS = {
+    "de": _ntrex(
+        file="NTREX-128/newstest2019-ref.deu.txt",
+        sha256="259d7406a07b63e6b5b9c4a22fb76b85e2578a3fa0a4e541a50f4f7348e5c1b2",
     ),
-    digest="d141343172a76e3deea6249843a8851d6abf566a1ca38cf52b0b9d8ebad44b92",
-)
-PARIS_STORIES = DataSet(
-    name="ud_parisstories",
-    repository="UniversalDependencies/UD_French-ParisStories",
+    "fr": _ntrex(
+        file="NTREX-128/newstest2019-ref.fra.txt",
+        sha256="1dd80d337f6a75c6ed579a95f09ca9b85d87d6e488d0a428c5f89cca99553136",
+    ),
+    "en": _ntrex(
+        file="NTREX-128/newstest2019-src.eng.txt",
+        sha256="389e8f5796c66db4f646dfad33e1ec622d74767af5ef112b42a1f2cd814df3cc",
+    ),
+}
+PARIS_STORIES = GitHubFile(
+    github="UniversalDependencies/UD_French-ParisStories",
     commit="c549ab63a3ac2af92ad9e87fff2b4f45742f2d42",
-    files=("fr_parisstories-ud-test.conllu",),
-    digest="983c6e4ca700b8f8eb0345a3eaa3682e4b0ccc7a9a9d4315cbe0ca3660bc2d6b",
+    folder="ud_parisstories",
+    file="fr_parisstories-ud-test.conllu",
+    sha256="6080ff98e2b9fa0c437dd3833bf880809d1e476245ac31a578445f532be146df",
 )
-RHAPSODIE = DataSet(
-    name="ud_rhapsodie",
-    repository="UniversalDependencies/UD_French-Rhapsodie",
+RHAPSODIE = GitHubFile(
+    github="UniversalDependencies/UD_French-Rhapsodie",
     commit="e638b8136977e5ddd9c49ac0b99cc56b7216db33",
-    files=("fr_rhapsodie-ud-test.conllu",),
-    digest="5e79309851af640e8f3c9827b39148703a7c445dfd9d7b3e925c7ebd402865f5",
+    folder="ud_rhapsodie",
+    file="fr_rhapsodie-ud-test.conllu",
+    sha256="36b374b594602cca16e6dc4ef590aae65880443d5aac3df77f48ad50d3811823",
 )
 SPOKEN = (PARIS_STORIES, RHAPSODIE)
 
@@ -63,11 +75,10 @@ def _debates(split: str) -> Documents:
     return {part: render_all(debates.transcript(part)) for part in debates.parts}
 
 
-def _news(file: str) -> Documents:
-    folder = NTREX.folder()
+def _news(language: str) -> Documents:
     names, lines = (
-        read_text(path).removesuffix("\n").split("\n")
-        for path in (folder / "DOCUMENT_IDS.tsv", folder / "NTREX-128" / f"newstest2019-{file}.txt")
+        read_text(source.path()).removesuffix("\n").split("\n")
+        for source in (NEWS_ARTICLES, NEWS[language])
     )
     return _joined(zip(names, lines, strict=True))
 
@@ -76,7 +87,7 @@ def _recordings() -> Documents:
     return _joined((recording, text) for recording, _, text in _spoken_sentences(SPOKEN))
 
 
-def spoken_transcripts(treebanks: Iterable[DataSet] = SPOKEN) -> list[Example[str, None]]:
+def spoken_transcripts(treebanks: Iterable[Source] = SPOKEN) -> list[Example[str, None]]:
     """A sentence without a speaker goes on with the turn before it."""
     turns = []
     speakers: dict[str, str] = {}
@@ -90,10 +101,10 @@ paris_stories_transcripts = partial(spoken_transcripts, [PARIS_STORIES])
 rhapsodie_transcripts = partial(spoken_transcripts, [RHAPSODIE])
 
 
-def _spoken_sentences(treebanks: Iterable[DataSet]) -> Iterator[tuple[str, str, str]]:
-    """Each with its recording and its speaker."""
+def _spoken_sentences(treebanks: Iterable[Source]) -> Iterator[tuple[str, str, str]]:
+    """Yields the recording, the speaker and the text of each sentence."""
     for treebank in treebanks:
-        for block in read_text(treebank.folder() / treebank.files[0]).strip().split("\n\n"):
+        for block in read_text(treebank.path()).strip().split("\n\n"):
             notes = dict(re.findall(r"(?m)^# (sent_id|speaker|text) = (.*)$", block))
             recording = re.sub(r"[-_]+\d+[a-z]*$", "", notes["sent_id"])
             yield recording, notes.get("speaker", ""), notes["text"]
@@ -107,9 +118,7 @@ def _joined(lines: Iterable[tuple[str, str]]) -> Documents:
 
 
 CORPORA = {
-    "news_de": Corpus("de", partial(_news, "ref.deu")),
-    "news_fr": Corpus("fr", partial(_news, "ref.fra")),
-    "news_en": Corpus("en", partial(_news, "src.eng")),
+    **{f"news_{language}": Corpus(language, partial(_news, language)) for language in NEWS},
     "spoken_fr": Corpus("fr", _recordings),
     "germeval": Corpus("de", partial(_speeches, "test")),
     "fredsum": Corpus("fr", partial(_debates, "test")),

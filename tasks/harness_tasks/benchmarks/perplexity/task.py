@@ -9,33 +9,30 @@ from typing import Annotated
 
 from pydantic import Field, NonNegativeInt, TypeAdapter
 
-import harness
 from harness import (
     Example,
     Explanation,
     LogProbability,
     Prediction,
     Steps,
-    Task,
     Toolkit,
     UserError,
     unknown,
 )
 from harness.data import read_documents
-from harness.options import UserPath
 from harness.tasks import Piece
 from harness.util import Json
+from harness_tasks import credits
 from harness_tasks.benchmarks.perplexity import corpora, windows
 from harness_tasks.benchmarks.perplexity.metric import Size, bits_per_byte
-from harness_tasks.splits import split_with
+from harness_tasks.own_data import CUSTOM, OwnDataOptions, OwnDataTask
 
 DEFAULT_CORPUS = "news_de"
 _NUMBER = TypeAdapter(float)
 
 
-class PerplexityOptions(harness.Options):
+class PerplexityOptions(OwnDataOptions):
     corpus: str | None = None
-    data: UserPath | None = None
     language: str | None = None
     window: Annotated[int, Field(ge=4)] = 1024
     context: NonNegativeInt = 512
@@ -48,17 +45,18 @@ class Window:
     text: str
 
 
-class Perplexity(Task[Window, Size, float]):
+class Perplexity(OwnDataTask[Window, Size, float]):
     Options = PerplexityOptions
     options: PerplexityOptions
     prompt_options = ("context",)
-    splits = ("test", "sample", "custom")
+    splits = ("test", "sample", CUSTOM)
     metrics = ("perplexity",)
     headline = "bits_per_byte"
+    licence, credit = credits.PERPLEXITY
     input_type, gold_type, output_type = Window, Size, float
 
     def __init__(self, options: PerplexityOptions, split: str | None = None) -> None:
-        super().__init__(options, split_with(options.data, split))
+        super().__init__(options, split)
         if options.data:
             if options.corpus:
                 raise UserError("data=PATH is a corpus of its own. Leave out corpus.")

@@ -12,7 +12,7 @@ _WORD_START = re.compile(rb"(?<=\S)\s")
 
 
 def cut(text: bytes, size: int) -> Iterator[tuple[int, int]]:
-    """Starts and ends of windows of at most `size` bytes, which hold every byte once."""
+    """Yield the start and end of windows of at most `size` bytes, which hold every byte once."""
     start = 0
     while start < len(text):
         end = min(start + size, len(text))
@@ -24,7 +24,7 @@ def cut(text: bytes, size: int) -> Iterator[tuple[int, int]]:
 
 
 def preceding(text: bytes, start: int, size: int) -> bytes:
-    """At most `size` bytes before `start`, from the start of a word on if there is one."""
+    """Return at most `size` bytes before `start`, beginning with a whole word if possible."""
     if size >= start:
         return text[:start]
     word = _WORD_START.search(text, start - size, start)
@@ -32,7 +32,7 @@ def preceding(text: bytes, start: int, size: int) -> bytes:
 
 
 def word_counts(windows: Sequence[str]) -> list[int]:
-    """For all the windows of a text. A word that a window had to cut counts where it starts."""
+    """Count the words in each window of a text. A word that was cut counts where it starts."""
     starts = np.fromiter(word_starts("".join(windows)), dtype=np.int64)
     edges = np.cumsum([0, *map(len, windows)])
     return list(map(int, np.diff(np.searchsorted(starts, edges))))

@@ -3,26 +3,38 @@
 import statistics
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import ClassVar, Literal, NamedTuple
 
 from harness import Example, Handles, read_json_lines
-from harness.data import DataSet, read_json
+from harness.data import GitHubFile, read_json
 from harness.util import Json
+from harness_tasks import credits
 from harness_tasks.kinds.options import Prompting
-from harness_tasks.kinds.samples import SAMPLE_SPLITS
 from harness_tasks.kinds.shots import RowExample
-from harness_tasks.kinds.task import TemplateTask
+from harness_tasks.kinds.task import SAMPLE_TRAINING, TemplateTask
 
-CASINO = DataSet(
-    name="casino",
-    repository="kushalchawla/CaSiNo",
+_casino = partial(
+    GitHubFile,
+    github="kushalchawla/CaSiNo",
     commit="2f6ed4a6a55110152a7699fbaa8150d6036314be",
-    files=("data/split/casino_*.json",),
-    digest="00cbfe4daa5a0d94d807b4b1a501697f37c98f868738ebf53b3a61b2a9332bb1",
+    folder="casino",
 )
-FILES = {"train": "casino_train.json", "dev": "casino_valid.json", "test": "casino_test.json"}
+CASINO = {
+    "train": _casino(
+        file="data/split/casino_train.json",
+        sha256="6b953d153fc8c78f27e911c1439b93b9b3519357e3ba825091b2e567845ba3a7",
+    ),
+    "dev": _casino(
+        file="data/split/casino_valid.json",
+        sha256="91f2d1f09accedf98667ac081fd5083752738390734e991601b036643da077e0",
+    ),
+    "test": _casino(
+        file="data/split/casino_test.json",
+        sha256="bf6da2d7c105396300d85a65819c04d99304ac9abb8a590ba342fd0c86b4dd12",
+    ),
+}
 BUTTONS = {"Submit-Deal", "Accept-Deal", "Reject-Deal", "Walk-Away"}
 TRAITS = {
     "openness": "openness-to-experiences",
@@ -58,14 +70,15 @@ class Profiling(TemplateTask):
     Options = ProfilingOptions
     options: ProfilingOptions
     language = "en"
+    licence, credit = credits.PROFILING
     splits = ("test", "dev", "train", "sample")
     metrics = ("classification",)
     headline = "macro_f1"
-    columns = ("posts", "trait")
+    input_columns = ("posts", "trait")
 
     def rows(self, split: str) -> Sequence[RowExample]:
         trait = self.options.trait
-        training = _authors("sample_train" if split in SAMPLE_SPLITS else "train")
+        training = _authors("train" if split in CASINO else SAMPLE_TRAINING)
         median = statistics.median(author.scores[trait] for author in training)
         return [
             Example(
@@ -82,8 +95,8 @@ class Profiling(TemplateTask):
 
 
 def _authors(split: str) -> list[Author]:
-    if split not in SAMPLE_SPLITS:
-        return _authors_in(CASINO.folder() / "data/split" / FILES[split])
+    if split in CASINO:
+        return _authors_in(CASINO[split].path())
     return [
         Author(str(line), str(line), row["posts"], dict(zip(TRAITS, row["scores"], strict=True)))
         for line, row in read_json_lines(Path(__file__).with_name("sample.jsonl"))

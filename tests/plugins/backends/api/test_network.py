@@ -10,10 +10,10 @@ import trustme
 
 import harness
 from harness import Generate, UserError
-from harness.data import DataSet
+from harness.data import GitHubFiles
 from harness.util import digest
 from support.api import scripted
-from support.servers import closed_port, serving, socks_proxy
+from support.servers import COMMIT, closed_port, serving, socks_proxy
 
 # Only the test's proxy knows this name.
 HOST = "models.test"
@@ -48,10 +48,15 @@ def download(origin, tls, monkeypatch):
     with tarfile.open(fileobj=packed, mode="w:gz") as tar:
         tar.addfile(tarfile.TarInfo("repo/empty.txt"))
     nothing = "e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855"
-    data = DataSet("toy", "owner/repo", "abc", ("*.txt",), digest({"empty.txt": nothing}))
+    data = GitHubFiles(
+        github="owner/repo",
+        commit=COMMIT,
+        patterns=["*.txt"],
+        digest=digest({"empty.txt": nothing}),
+    )
     with serving(lambda _: (200, {}, packed.getvalue()), tls) as (address, _):
         monkeypatch.setenv("HARNESS_DATA_MIRROR", address.replace("http://127.0.0.1", origin))
-        assert (data.folder() / "empty.txt").is_file()
+        assert (data.path() / "empty.txt").is_file()
 
 
 pytestmark = pytest.mark.parametrize("reach", [ask_a_model, download])

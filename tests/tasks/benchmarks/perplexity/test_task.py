@@ -1,3 +1,4 @@
+import hashlib
 import json
 import math
 import unicodedata
@@ -107,8 +108,9 @@ def test_the_built_in_corpora(data, corpus, documents):
 def test_the_digests_are_those_of_the_data(data):
     from harness_tasks.benchmarks.fredsum.data import FREDSUM
 
-    for data_set in (corpora.NTREX, corpora.PARIS_STORIES, corpora.RHAPSODIE, FREDSUM):
-        assert data_set.content_digest(data_set.folder()) == data_set.digest
+    assert FREDSUM.content_digest(FREDSUM.path()) == FREDSUM.digest
+    for source in (corpora.NEWS_ARTICLES, *corpora.NEWS.values(), *corpora.SPOKEN):
+        assert hashlib.sha256(source.path().read_bytes()).hexdigest() == source.sha256
 
 
 def test_a_folder_json_lines_and_windows_line_ends_are_the_same_corpus(texts):
