@@ -19,12 +19,14 @@ HARNESS = [str(Path(sys.executable).with_name("harness"))]
 
 def missing(reason):
     """Skip the test or the module. In CI, which has everything, fail instead."""
+    __tracebackhide__ = True
     if os.environ.get("CI"):
         pytest.fail(reason)
     pytest.skip(reason, allow_module_level=True)
 
 
 def needs(module, extra):
+    __tracebackhide__ = True
     if not find_spec(module):
         compiler = ", which is built with a C++ compiler" if extra == "gguf" else ""
         missing(f"This test needs the extra {extra}{compiler}: pip install '.[{extra}]'.")

@@ -67,7 +67,7 @@ class GgufVocabulary(Vocabulary):
         if chat.continues_answer:
             messages[-1]["content"] += _END_OF_ANSWER
         formatter = self._formatter(chat.opens_answer)
-        text = formatter(messages=messages, **chat.switches).prompt
+        text: str = formatter(messages=messages, **chat.switches).prompt
         return text[: text.rindex(_END_OF_ANSWER)] if chat.continues_answer else text
 
     def encode_chat(self, chat: Chat) -> list[int]:
@@ -100,7 +100,7 @@ class GgufVocabulary(Vocabulary):
             self._model.vocabulary, raw, len(raw), ids, len(ids), False, control_tokens
         )
         assert count >= 0
-        return ids[:count]
+        return list(ids[:count])
 
     def _read_piece(self, id: int) -> bytes:
         piece = ctypes.create_string_buffer(MOST_TOKEN_BYTES)
