@@ -49,7 +49,7 @@ def test_a_dry_run_gives_the_memory_and_downloads_nothing(tmp_path):
     offline = {"HF_HUB_OFFLINE": "1", "HF_HOME": str(tmp_path / "hub")}
     steps = json_lines("study", STUDIES / "speaker_attribution.toml", "--dry-run", **offline)
     assert [step["step"] for step in steps] == ["adapt"] * 12 + ["run"] * 36
-    # The figures of docs/how-to/training.md, which come from the models' shapes.
+    # The figures of docs/results/memory.md, which come from the models' shapes.
     assert [step["bytes"] / 1e9 for step in steps[:12:4]] == pytest.approx([7, 12, 51], rel=0.06)
     assert list(tmp_path.iterdir()) == []
 
