@@ -98,7 +98,8 @@ def hub_at(address):
 def using_hub_at(address):
     """The same in this process, which spares importing torch again.
 
-    Not for a base model's weights: transformers keeps the first address that it has used.
+    It does not work for a base model's weights or for GGUF files: transformers and the hub's
+    `list_repo_tree` keep the first address that they have seen.
     """
     constants = {
         "ENDPOINT": address,

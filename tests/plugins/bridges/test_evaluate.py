@@ -62,6 +62,7 @@ def score(outputs, name="a", **settings):
     return harness.score("tasks/t.toml", "out.jsonl", name, settings=settings)
 
 
+@pytest.mark.slow
 def test_means_get_intervals_and_verdicts_and_the_rest_only_values(tmp_path):
     write(also='"exact_match", ')
     good, bad = score([*GOLD[:14], "x", "y"]), score([*GOLD[:2], *["xy"] * 14], "b")

@@ -7,6 +7,8 @@ from support.api import llama_server
 from support.backends import replies
 from support.servers import closed_port
 
+pytestmark = pytest.mark.slow
+
 KEY = "only-for-this-test"
 CUES = ["run", "--task", "germeval_cues", "--split", "sample", "--model"]
 

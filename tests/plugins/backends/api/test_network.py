@@ -20,7 +20,7 @@ HOST = "models.test"
 
 
 @pytest.fixture(autouse=True)
-def no_settings(monkeypatch):
+def no_settings(no_certificates, monkeypatch):
     for name in ("ALL_PROXY", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY"):
         monkeypatch.delenv(name, raising=False)
         monkeypatch.delenv(name.lower(), raising=False)

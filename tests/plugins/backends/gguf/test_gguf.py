@@ -61,6 +61,7 @@ def test_it_conforms_and_answers_as_transformers_does(tmp_path, kind):
     assert ours.identity()["parameters"] == theirs.identity()["parameters"]
 
 
+@pytest.mark.slow
 def test_smollm2_is_within_a_percent_of_transformers(smollm2_gguf):
     Path("text.txt").write_text(" ".join(tiny.texts()[:6]), "utf-8")
     expected, found = (
@@ -100,6 +101,7 @@ def test_a_changed_file_is_another_model(file, tmp_path):
         texts(before, WRITING[:1])
 
 
+@pytest.mark.slow
 def test_a_split_model_on_the_hub(file, tmp_path):
     (tmp_path / "repository").mkdir()
     gguf_files.convert(tmp_path / "model", tmp_path / "repository/m.gguf", split_max_tensors=12)

@@ -10,7 +10,7 @@ import transformers
 
 import harness
 from harness import Generate, LogProbability, UserError
-from support import tiny
+from support import needs, tiny
 from support.backends import likelihoods, open_hf, texts
 from support.one_at_a_time import plain_greedy, plain_log_probability
 
@@ -42,8 +42,9 @@ def test_a_base_model_is_told_by_its_files(architecture, ends, options, is_chat)
 def test_a_base_model_is_told_by_the_catalogue():
     Path("models.toml").write_text(f'[mine]\nsource = "hf:{with_template("llama")}"\nbase = true')
     assert harness.open_backend("mine").render(ASKED) == ASKED.prompt
-    assert not harness.open_backend("bnb4:mine").uses_chat(ASKED)
     assert harness.open_backend("mine", {"model.chat": "true"}).uses_chat(ASKED)
+    needs("bitsandbytes", "quantized")
+    assert not harness.open_backend("bnb4:mine").uses_chat(ASKED)
 
 
 def test_mistral3_answers_as_transformers_does():

@@ -30,6 +30,7 @@ def llama(tmp_path):
     return folder
 
 
+@pytest.mark.slow
 def test_leolm_runs_and_then_repeats_without_the_hub(llama):
     both = [*RUN, "--task", "germeval_full", "--limit", "8"]
     with serving(hub_with(LEOLM, llama)) as (address, asked):

@@ -114,6 +114,7 @@ def mixes(draw):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("adapted", [False, True], ids=["base", "adapter"])
 @pytest.mark.parametrize("architecture", ["llama", "mistral", "falcon", "gpt2"])
 def test_any_mix_of_prefixes_lengths_and_stops(save, only_packed, architecture, adapted):

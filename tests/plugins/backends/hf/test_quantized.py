@@ -98,6 +98,7 @@ def test_a_model_that_is_too_large_can_fit_in_four_bits(model, monkeypatch):
     assert 4e9 < harness.open_backend(f"bnb4:{model}").identity()["weight_bytes"] < 5e9
 
 
+@pytest.mark.slow
 def test_no_kernel_is_fetched_from_the_hub(monkeypatch):
     monkeypatch.delenv("USE_HUB_KERNELS", raising=False)
     code = (

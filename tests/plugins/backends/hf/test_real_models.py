@@ -10,6 +10,8 @@ from harness_tasks.benchmarks.germeval.prompts import Prompts
 from harness_tasks.benchmarks.germeval.wording import WORDINGS
 from support.backends import hub_id, likelihoods, replies
 
+pytestmark = pytest.mark.slow
+
 CHAT, BASE, SEQ2SEQ = "smollm2-135m", "gpt2", "flan-t5-small"
 
 

@@ -33,6 +33,7 @@ NOT_ALWAYS_PACKED = ["mistral", "bloom", "mamba", "t5"]
 words = st.lists(st.sampled_from(["Die", " Bahn", " sagt", " ,", " Züge", "\nText"]), max_size=25)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("architecture", NOT_ALWAYS_PACKED)
 def test_batched_text_is_that_of_one_prompt_at_a_time(tmp_path, architecture):
     folder = tiny.save(tmp_path / "model", architecture)

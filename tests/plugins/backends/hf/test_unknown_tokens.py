@@ -15,6 +15,7 @@ def flan():
     return open_hf(hub_id("flan-t5-small"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("label", ["θετικό", "正面", "gut 🙂"])
 def test_a_label_that_cannot_be_spelt_is_refused_before_it_is_scored(flan, label):
     requests = [
@@ -27,6 +28,7 @@ def test_a_label_that_cannot_be_spelt_is_refused_before_it_is_scored(flan, label
     assert flan.spare_tokens(LogProbability(QUESTION, continuation=label, verbatim=True)) > 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("text", ["Η ταινία ήταν υπέροχη", "这部电影很好看", "यह फ़िल्म अच्छी थी"])
 def test_a_text_that_is_largely_unknown_is_neither_read_nor_trained_on(flan, text):
     with pytest.raises(UserError, match="cannot spell much of the text"):
@@ -37,12 +39,14 @@ def test_a_text_that_is_largely_unknown_is_neither_read_nor_trained_on(flan, tex
     assert flan._default.tokens.of_answer(Generate(QUESTION), "El niño llega mañana 🙂")
 
 
+@pytest.mark.slow
 def test_a_long_instruction_does_not_hide_unreadable_inputs(flan):
     template = "Classify the sentiment of this customer review as good or bad.\n{}\nSentiment:"
     with pytest.raises(UserError, match="cannot spell much of the text"):
         flan._default.window.generations([Generate(template.format(text)) for text in ("ดี", "แย่")])
 
 
+@pytest.mark.slow
 def test_one_unreadable_row_among_many_is_counted_and_stops_no_run(flan):
     prompts = ["这部电影很好看", *(f"Satz {number}" for number in range(10))]
     generations = flan._default.window.generations(list(map(Generate, prompts)))
@@ -52,6 +56,7 @@ def test_one_unreadable_row_among_many_is_counted_and_stops_no_run(flan):
     ]
 
 
+@pytest.mark.slow
 def test_a_few_unknown_tokens_are_counted(flan):
     prompts = [QUESTION, f"{QUESTION} 🙂", "El niño llega mañana por la tarde."]
     written = replies(flan, [Generate(prompt, max_tokens=1) for prompt in prompts])

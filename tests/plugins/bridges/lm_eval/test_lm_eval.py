@@ -6,7 +6,7 @@ import pytest
 
 import harness
 from harness import UserError
-from support import cli, gguf_files, json_lines
+from support import cli, gguf_files, json_lines, needs
 
 NAMES = ["both", "last_word", "writing", "rolling"]
 
@@ -34,6 +34,7 @@ def values(run):
     return {name: score.value for name, score in run.metrics.items()}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", ["start", "chat"])
 def test_the_values_are_lm_evals_and_its_logs_are_the_same_benchmark(folder, logs, model):
     runs, expected = run_all(folder, f"hf:{folder / model}"), reported(logs, model)
@@ -60,13 +61,16 @@ def test_the_values_are_lm_evals_and_its_logs_are_the_same_benchmark(folder, log
             assert found == pytest.approx(logged, rel=1e-5)
 
 
+@pytest.mark.slow
 def test_another_backend_gives_the_same_values(folder, logs):
+    needs("llama_cpp", "gguf")
     file = gguf_files.convert(folder / "start", "start.gguf")
     runs = run_all(folder, f"gguf:{file}", ["choice", "rolling"], settings={"model.threads": 1})
     for name, run in runs.items():
         assert values(run) == pytest.approx(reported(logs, "start")[name], rel=1e-4, abs=1e-4)
 
 
+@pytest.mark.slow
 def test_imported_runs_are_compared_and_shown_without_lm_eval(logs, tmp_path):
     (tmp_path / "lm_eval.py").write_text("raise ImportError")
     without = {"PYTHONPATH": str(tmp_path)}
@@ -85,6 +89,7 @@ def test_imported_runs_are_compared_and_shown_without_lm_eval(logs, tmp_path):
     assert f"{wrong} of 14 examples have errors" in cli("show", a["run"], **without).stdout
 
 
+@pytest.mark.slow
 def test_one_file_of_a_log_is_enough(logs):
     [samples] = (logs / "chat").glob("samples_rolling_*")
     [results] = (logs / "chat").glob("results_*")
@@ -99,6 +104,7 @@ def rewrite(file, change):
     file.write_text(change(file.read_text("utf-8")), "utf-8")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("pattern", "damage", "expected"),
     [
@@ -123,6 +129,7 @@ def test_a_damaged_log_is_named_and_nothing_is_stored(logs, pattern, damage, exp
     assert harness.list("runs") == []
 
 
+@pytest.mark.slow
 def test_a_limited_log_is_not_ranked_and_its_key_is_not_kept(logs):
     [file] = shutil.copytree(logs / "chat", Path("copy")).glob("results_*")
     rewrite(file, lambda text: text.replace('"original": 14', '"original": 99'))
@@ -174,9 +181,13 @@ def test_a_task_that_cannot_run_is_named(folder, toys, change, expected):
         harness.run("lm-eval:task.yaml", "always:n")
 
 
-def test_only_a_name_needs_the_index(folder, toys):
+def test_only_a_name_needs_the_index(folder, toys, monkeypatch):
+    from lm_eval.tasks import manager
+
     from harness_plugins.bridges.lm_eval import loading
 
+    # lm-eval indexes the folder of this module. One benchmark's folder spares it ten seconds.
+    monkeypatch.setattr(manager, "__file__", str(Path(manager.__file__).parent / "xnli/manager.py"))
     loading._with_built_in_tasks.cache_clear()
     run_all(folder, "always:n", ["writing"])
     loading.load(f"{folder}/both.yaml")

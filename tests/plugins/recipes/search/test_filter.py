@@ -36,6 +36,7 @@ def shown(run):
     return [result.details["edited"]["text"].split()[0] for result in harness.show(run)]
 
 
+@pytest.mark.slow
 def test_it_finds_the_one_informative_post_where_its_baselines_do_not(task):
     made = learn(task)
     picks = [{"system.pick": name} for name in ("start", "random", "npmi")]

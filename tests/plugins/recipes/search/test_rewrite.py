@@ -114,6 +114,7 @@ def rewrites_of(task, name, pick):
     return [result.details["edited"]["text"] for result in harness.show(run)]
 
 
+@pytest.mark.slow
 def test_dpo_finds_the_preferred_rewrite_and_resumes(picky_task, monkeypatch):
     def killed_in_round_two(recipe, number):
         if number == 2:
@@ -135,6 +136,7 @@ def test_dpo_finds_the_preferred_rewrite_and_resumes(picky_task, monkeypatch):
     assert made.curves["round1"].points[1].loss == pytest.approx(0.75, abs=0.1)
 
 
+@pytest.mark.slow
 def test_without_training_dpo_finds_nothing_and_a_round_without_pairs_is_skipped(
     picky_task, monkeypatch
 ):
@@ -174,6 +176,7 @@ def test_a_system_runs_with_all_the_settings_that_it_was_tried_with(task):
     assert (run.settings["stop"], run.settings["seed"], run.settings["shots"]) == (["i"], 3, 1)
 
 
+@pytest.mark.slow
 def test_a_model_that_rewrites_for_itself_needs_no_parent_and_no_working_folder(task, monkeypatch):
     few = {"held_out_examples": 2, "max_tokens": 2}
     training.adapt(task, model := training.save_model(), "trained")

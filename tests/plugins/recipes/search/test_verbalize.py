@@ -32,7 +32,7 @@ def task():
 
 
 def test_it_finds_the_words_that_the_model_knows(task, caplog):
-    made = verbalize(task)
+    made = verbalize(task, words=3)
     before, after = (harness.run(task, model) for model in ("planted:copier", "new"))
     assert (before.metrics["accuracy"].value, after.metrics["accuracy"].value) == (0.5, 1)
     assert after.settings["labels"]["pos"] == "sonnig"
@@ -54,7 +54,7 @@ def test_the_held_out_examples_and_the_test_split_are_not_searched(task, monkeyp
         Verbalize, "finalists", lambda it: (finalists(it), seen.extend(planted.asked))[0]
     )
     Path("test.csv").unlink()
-    made = verbalize(task, calibrate=False)
+    made = verbalize(task, words=3, calibrate=False)
     searched, later = ({r.prompt for r in some} for some in (seen, planted.asked[len(seen) :]))
     assert (len(searched), len(later)) == (
         made.search.search_examples,
@@ -72,7 +72,7 @@ def test_a_gain_that_held_out_examples_do_not_bear_out_is_not_kept(task, monkeyp
 
     finalists = Verbalize.finalists
     monkeypatch.setattr(Verbalize, "finalists", to_other_data)
-    search = verbalize(task).search
+    search = verbalize(task, words=3).search
     assert (search.best != "start", search.kept) == (True, "start")
     assert search.summary().endswith("does not beat the starting point, which is kept.")
 
@@ -117,6 +117,7 @@ def test_the_users_words_are_tried_and_a_wrong_label_is_named(task):
         verbalize(training.write_task(), "other")
 
 
+@pytest.mark.slow
 def test_a_trained_parent_is_copied_so_that_it_can_be_deleted(task):
     training.adapt(task, training.save_model(), "trained")
     before = harness.run(task, "trained", limit=4)

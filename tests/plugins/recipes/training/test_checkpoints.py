@@ -9,6 +9,8 @@ from harness import Generate
 from support import tiny
 from support.training import adapt, save_model, weights_of, write_task
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize("architecture", ["gemma3", "mistral3"])
 def test_only_the_text_model_gets_adapters_and_each_learns(one_pass, architecture):

@@ -16,6 +16,8 @@ from support import HARNESS
 from support.servers import closed_port
 from support.training import adapt, save_model, weights_of, write_task
 
+pytestmark = pytest.mark.slow
+
 EXACT = {"learning_rate": 0.01, "batch_size": 4, "model.dtype": "float32"}
 
 

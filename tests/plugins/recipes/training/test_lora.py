@@ -26,6 +26,7 @@ from support.training import (
 SYSTEMS = Path("results/systems")
 
 
+@pytest.mark.slow
 def test_a_tiny_model_learns_a_task_stops_by_itself_and_can_be_moved(one_pass, monkeypatch):
     task, words = write_task(train=96), tiny.tokenizer(chat=tiny.CHAT)
     model = save_model(words=words, hidden_size=128, initializer_range=0.1)
@@ -73,6 +74,7 @@ def test_of_a_classifications_labels_only_the_right_one_is_trained_on():
     assert (len(texts), texts[1]) == (24, "<s>Farbe von 1 Blut: rot</s>")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("architecture", "recipe"), [("llama", "qlora"), ("gpt2", "lora"), ("t5", "lora")]
 )
@@ -87,6 +89,7 @@ def test_the_held_out_loss_falls(one_pass, architecture, recipe):
     assert quantization == ("nf4" if recipe == "qlora" else None)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("architecture", ["llama", "t5"])
 def test_how_a_step_is_cut_into_passes_does_not_change_it(architecture, monkeypatch):
     task, model = write_task(), save_model(architecture=architecture, dropout_rate=0)
@@ -98,6 +101,7 @@ def test_how_a_step_is_cut_into_passes_does_not_change_it(architecture, monkeypa
     assert losses[0] == pytest.approx(losses[1], abs=1e-4)
 
 
+@pytest.mark.slow
 def test_germeval_gets_an_adapter_for_each_stage_and_keeps_its_prompts(one_pass, caplog):
     model, sample = save_model(), {"split": "sample"}
     adapt("germeval_cues", model, "cues", **sample, prompt_language="de")
@@ -114,6 +118,7 @@ def test_germeval_gets_an_adapter_for_each_stage_and_keeps_its_prompts(one_pass,
         harness.run(write_task(), "cues")
 
 
+@pytest.mark.slow
 def test_a_task_files_prompt_stays_as_written_and_its_labels_can_be_changed():
     task = write_task(LABELS)
     Path(task).write_text(Path(task).read_text("utf-8").replace("Farbe", r"\\neq"), "utf-8")
@@ -143,6 +148,7 @@ def test_fredsum_is_trained_on_its_references(task, tiny_bertscore):
     )
 
 
+@pytest.mark.slow
 def test_a_trained_system_goes_on_from_its_parents_adapter():
     task, model = write_task(train=120), save_model()
     first = adapt(task, model, "first", learning_rate=0.01, rank=4)
@@ -154,6 +160,7 @@ def test_a_trained_system_goes_on_from_its_parents_adapter():
         adapt(task, "first", "third", rank=8)
 
 
+@pytest.mark.slow
 def test_each_stages_adapter_keeps_its_rank():
     sample = {"split": "sample", "steps": 1, "batch_size": 1}
     adapt("germeval_cues", save_model(), "cues", **sample, rank=4)
@@ -165,6 +172,7 @@ def test_each_stages_adapter_keeps_its_rank():
         adapt("germeval_full", "both", **sample)
 
 
+@pytest.mark.slow
 def test_a_run_on_the_training_examples_is_kept_apart():
     task, model = write_task(), save_model()
     adapt(task, model)
@@ -173,6 +181,7 @@ def test_a_run_on_the_training_examples_is_kept_apart():
     assert (run.unranked[0], run.counts["examples_trained_on"]) == ("overlap", 24)
 
 
+@pytest.mark.slow
 def test_examples_that_overrun_the_context_are_counted_or_refused(caplog):
     task, model = write_task(), save_model()
     with Path("train.csv").open("a") as file:
@@ -208,6 +217,7 @@ def test_what_cannot_be_trained_is_refused_and_leaves_no_system(toys, tiny_berts
     assert not list(SYSTEMS.glob("[!.]*"))
 
 
+@pytest.mark.slow
 def test_a_system_is_never_replaced_and_a_newer_one_is_left_alone(caplog):
     task, model = write_task(), save_model()
     adapt(task, model)

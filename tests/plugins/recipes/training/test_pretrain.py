@@ -121,6 +121,7 @@ def test_held_out_text_is_only_normalised():
     assert 5 * 6 <= len(rows) - 1 <= 5 * 9
 
 
+@pytest.mark.slow
 def test_it_learns_the_language_and_is_not_ranked_on_its_own_text(one_pass):
     model = save_model()
     adapt(
@@ -146,6 +147,7 @@ def test_it_learns_the_language_and_is_not_ranked_on_its_own_text(one_pass):
         assert (run.unranked, run.counts["documents_trained_on"]) == (("overlap",), 1)
 
 
+@pytest.mark.slow
 def test_only_documents_that_were_trained_on_overlap(data):
     tested = {
         name: text

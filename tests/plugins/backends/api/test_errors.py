@@ -60,6 +60,7 @@ def test_a_server_that_fails_a_third_of_its_requests_gives_the_same_scores(monke
     assert found.reply_tokens == 2 * len(healthy.asked)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("how", "status"), [(signal.SIGKILL, -9), (signal.SIGINT, 130)])
 def test_a_stopped_run_asks_only_for_what_it_lacks(how, status):
     answers = iter(range(10))
