@@ -44,7 +44,8 @@ Url = Annotated[str, _written_as(r"https?://\S+", "an http or https URL")]
 class Source(BaseModel, ABC):
     """The place that some data comes from. Creating a source reads and downloads nothing."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid")
+    # Validators are built on first use, since every command imports this module.
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
 
     @abstractmethod
     def path(self) -> Path:

@@ -211,7 +211,8 @@ def _dialect_for(path: Path, text: str, columns: Sequence[str]) -> Dialect:
     start = "".join(lines)
 
     def fitting(delimiter: str) -> int:
-        return sum(len(row) == len(columns) for row in csv.reader(lines, delimiter=delimiter))
+        rows, width = csv.reader(lines, delimiter=delimiter), len(columns)
+        return sum(len(row) >= width and not any(row[width:]) for row in rows)
 
     if path.suffix.lower() == ".tsv" and "\t" in start:
         return {"delimiter": "\t", "skipinitialspace": False}

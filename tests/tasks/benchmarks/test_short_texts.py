@@ -41,7 +41,7 @@ def test_a_download_would_be_accepted(data):
         ("healthver", "sample", "568ceaa49c61", "55b32df3c75e"),
     ],
 )
-def test_the_declared_tasks_have_the_examples_of_the_first_release(
+def test_the_declared_tasks_stay_the_benchmarks_that_stored_runs_name(
     data, name, split, benchmark, training
 ):
     opened = Benchmark(name, task_of(name, split), {})

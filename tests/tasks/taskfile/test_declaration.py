@@ -56,6 +56,7 @@ def test_a_mistake_is_refused_before_any_model_runs(toys, extra, message):
         ("a.tsv", "Gut, wirklich\tpos\nNa, ja\tneg\n"),
         ("a.csv", "Gut, wirklich;pos\nNa, ja;neg\n"),
         ("a.csv", '"Gut, wirklich",pos\n"Na, ja",neg\n'),
+        ("a.csv", "Gut, wirklich;pos;\nNa, ja;neg;\n"),
         ("a.csv", "TEXT;Label\nGut, wirklich;pos\nNa, ja;neg\n"),
     ],
 )
