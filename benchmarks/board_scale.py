@@ -117,7 +117,8 @@ def examples_page(board: Board) -> object:
 
 
 def run_page(board: Board) -> object:
-    return board.benchmark(None).names, commands.repeating(board.benchmark(None).first)
+    repeating = commands.Commands(board.catalogue).repeating
+    return board.benchmark(None).names, repeating(board.benchmark(None).first)
 
 
 def ratings_page(board: Board) -> object:

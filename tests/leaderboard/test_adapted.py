@@ -40,7 +40,7 @@ def test_taggers_are_paired_only_if_they_were_trained_alike():
         [],
         ["multi after tagger", "mono after tagger"],
     )
-    assert list(map(shlex.split, gaps[0].command.splitlines())) == [
+    assert list(map(shlex.split, gaps[0].script.lines)) == [
         shlex.split(
             "harness adapt --task germeval_cues --model multi --recipe tagger --name multi-tagger "
             "--split sample --set steps=2 --set batch_size=4"

@@ -7,15 +7,15 @@ import pytest
 import harness
 from harness.analysis import corrected, disagreements, measures_of
 from harness.tasks import Piece
-from harness_leaderboard.queries import commands
 from harness_leaderboard.queries.board import read_board
+from harness_leaderboard.queries.commands import Commands
 from harness_leaderboard.queries.examples import side_by_side
 from harness_leaderboard.queries.findings import findings
 from harness_leaderboard.queries.helped import changes
 from harness_leaderboard.queries.pairs import languages, pairs
 from harness_leaderboard.queries.published import published
 from harness_leaderboard.queries.ranking import Filters, ranking
-from harness_leaderboard.queries.run_info import also_differs
+from harness_leaderboard.queries.wording import also_differs
 from support import REPOSITORY, install_plugin, json_lines
 from support.board import scored, write_task
 
@@ -46,7 +46,7 @@ def test_a_model_meets_its_counterpart_only_with_the_same_settings(task, tmp_pat
     assert found.sentence == "mono is better than multi in exact_match, by 0.5000."
     assert also_differs(match.a, match.b) == ["size: 7B against 100M"]
     assert (languages(board), pairs(board, "fr")) == (["de", "fr"], ([], []))
-    json_lines(*shlex.split(gap.command)[1:], **install_plugin(tmp_path, "support.plugin"))
+    json_lines(*shlex.split(gap.script.text)[1:], **install_plugin(tmp_path, "support.plugin"))
     matches, gaps = pairs(read_board(), "de")
     assert (len(matches), gaps) == (2, [])
 
@@ -148,7 +148,7 @@ def test_the_command_repeats_the_run(task, tmp_path):
     runs.append(scored(task, "$(date) 'x'", {1: "a0"}, partial=True))
     plugin = install_plugin(tmp_path, "support.plugin")
     for run in runs:
-        [again] = json_lines(*shlex.split(commands.repeating(run))[1:], **plugin)
+        [again] = json_lines(*shlex.split(Commands({}).repeating(run).text)[1:], **plugin)
         assert again["run"] == run.id
 
 
@@ -181,7 +181,7 @@ def test_scored_predictions_meet_the_plainest_run_of_the_other_side(task):
     plain, _ = harness.run_all([task], ["multi"], settings=[{}, {"shots": 1}])
     scored(task, "mono", dict.fromkeys(range(1, 31), "a0"))
     [match], [gap] = pairs(read_board(), "de")
-    assert (match.b.run, gap.present.traits["shots"]) == (plain, "1")
+    assert (match.b.run, gap.present.setup.get("shots")) == (plain, "1")
     assert "backend: predictions against knows" in also_differs(match.a, match.b)
 
 

@@ -11,12 +11,13 @@ import pytest
 
 import harness
 from harness import UserError
+from harness.analysis.rater_agreement import krippendorffs_alpha
 from harness.analysis.ratings import export_ratings, import_ratings
 from harness.store import Rating, read_ratings, save_ratings
 from harness.tasks import DOES_NOT_APPLY
 from harness_leaderboard.queries.board import read_board
 from harness_leaderboard.queries.rating_queue import in_order_for, items_of, runs_to_rate
-from harness_leaderboard.queries.ratings import krippendorffs_alpha, ratings
+from harness_leaderboard.queries.ratings import ratings
 from harness_tasks.benchmarks.dialogue import metric
 from support import cli, json_lines
 

@@ -36,6 +36,16 @@ def write_task(language="de"):
     return "t.toml"
 
 
+def edit(file, old, new):
+    text = Path(file).read_text("utf-8")
+    assert old in text
+    Path(file).write_text(text.replace(old, new), "utf-8")
+
+
+def append(file, text):
+    Path(file).write_text(Path(file).read_text("utf-8") + text, "utf-8")
+
+
 def scored(task, name, outputs, **how):
     rows = (json.dumps({"id": id, "output": output}) for id, output in outputs.items())
     Path("outputs.jsonl").write_text("\n".join(rows))

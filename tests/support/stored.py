@@ -22,6 +22,19 @@ def changed(run, **change):
     return id
 
 
+def as_format_1(run):
+    """Takes from a stored run what format 2 added, and returns it as it is then read."""
+    path = harness.Store().folder / "runs" / f"{run.id}.parquet"
+    table = pq.read_table(path)
+    header = json.loads(table.schema.metadata[b"harness.run"])
+    for key in ("declaration", "training_data", "columns", "unused_columns", "metric_usage"):
+        del header[key]
+    del header["built_in"]
+    metadata = {"harness.format": "1", "harness.run": json.dumps(header)}
+    pq.write_table(table.drop_columns("metadata").replace_schema_metadata(metadata), path)
+    return harness.Store().find(run.id)[0]
+
+
 def all_bytes(path):
     """Those of a run file, and what its pages unpack to."""
     table = pq.read_table(path)

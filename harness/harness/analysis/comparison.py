@@ -3,25 +3,36 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
-import numpy as np
-
+from harness.analysis.comparability import comparable_sets
 from harness.analysis.pairing import pair, stored_measures
-from harness.analysis.setups import Setup, pairs_among
+from harness.analysis.run_info import RunInfo
+from harness.analysis.sweeps import Arm, pairs_among
 from harness.analysis.wording import PROMPTING, why_unranked
+from harness.options import OPERATIONAL
+from harness.records.labels import contrasts, labels
 from harness.records.run import Run
+from harness.records.setup import Aspect, Setup, differences
 from harness.stats.baseline import of_commonest_label
 from harness.stats.intervals import estimate
-from harness.stats.verdicts import MIN_GROUPS_FOR_VERDICT, Difference, holm, paired_difference
+from harness.stats.verdicts import (
+    MIN_GROUPS_FOR_VERDICT,
+    Difference,
+    are_tied,
+    holm,
+    paired_difference,
+)
 from harness.store.store import Store
-from harness.util.hashing import Json
 
 
 @dataclass(frozen=True)
 class Comparison:
+    """Two runs on the same examples, with the paired difference in each score."""
+
     a: Run
     b: Run
-    """Both with the examples, groups and scores of what was compared."""
+    """Both have the examples, groups and scores of what was compared."""
     metrics: dict[str, Difference]
     """A minus B."""
     among: int = 1
@@ -33,6 +44,7 @@ class Comparison:
 
     @property
     def headline(self) -> Difference | None:
+        """The difference in the task's headline score, if that is defined on these examples."""
         return self.metrics.get(self.a.headline)
 
     @property
@@ -42,13 +54,37 @@ class Comparison:
         return found is not None and found.p is not None and self.a.groups >= MIN_GROUPS_FOR_VERDICT
 
     def summary(self, names: tuple[str, str] | None = None) -> str:
-        """The verdict on the task's headline, and what a reader must know to weigh it."""
-        runs = [self.a, self.b]
-        is_one_model = self.a.model == self.b.model
-        a, b = names or [run.name_among(runs) if is_one_model else run.model for run in runs]
+        """Return the verdict on the task's headline, and what a reader must know to weigh it.
+
+        Unless the caller has `names` for the runs, it also says where their setups differ.
+        """
+        a, b = names or self._names()
         if a == b:
             a, b = f"{a} (A)", f"{b} (B)"
-        return " ".join([self._verdict(a, b), *self._caveats(a, b)])
+        others = [] if names or self.a.model == self.b.model else self._unequal_treatment()
+        also = [f"They also differ in {'; '.join(others)}."] if others else []
+        return " ".join([self._verdict(a, b), *self._caveats(a, b), *also])
+
+    @property
+    def differences(self) -> list[tuple[str, str, str]]:
+        """Each aspect in which the two setups differ, with A's value and B's."""
+        a, b = Setup.of(self.a), Setup.of(self.b)
+        return [(aspect.name, a.facts[aspect], b.facts[aspect]) for aspect in differences(a, b)]
+
+    @cached_property
+    def _setups(self) -> tuple[Setup, Setup]:
+        return RunInfo(self.a, {}).starting_setup, RunInfo(self.b, {}).starting_setup
+
+    def _names(self) -> Sequence[str]:
+        is_one_model = self.a.model == self.b.model
+        return labels(self._setups) if is_one_model else (self.a.model, self.b.model)
+
+    def _unequal_treatment(self) -> list[str]:
+        def is_told(aspect: Aspect) -> bool:
+            # Chat and plain prompting have a sentence of their own.
+            return aspect.kind != "circumstance" and aspect.name != "model.chat"
+
+        return contrasts(*self._setups, list(filter(is_told, differences(*self._setups))))
 
     def _caveats(self, a: str, b: str) -> Iterator[str]:
         if self.a.unranked and self.a.unranked == self.b.unranked:
@@ -99,7 +135,8 @@ def compare(
 ) -> Comparison:
     """The paired difference A minus B. A run is given by itself, its id or its model's name.
 
-    With `shared`, runs that cover different examples are compared on those that both have.
+    With `shared`, runs that cover different examples, or whose data has gained or lost rows, are
+    compared on the examples that are the same in both.
     `only` names the one score to compare, which then is the headline.
     """
     run_a, run_b = stored = Store().find(a, b)
@@ -121,30 +158,31 @@ def compare(
 
     run_a, run_b = as_compared(run_a, 0), as_compared(run_b, 1)
     wanted = [name for name in run_a.metrics if name in run_b.metrics and only in (None, name)]
-    differences: dict[str, Difference] = {}
+    found: dict[str, Difference] = {}
     for metric, its_measures in measures.items():
         if some := {name: its_measures[name] for name in wanted if name in its_measures}:
-            differences |= paired_difference(totals[metric][0], totals[metric][1], some)
+            found |= paired_difference(totals[metric][0], totals[metric][1], some)
     with_unit = {name for some in measures.values() for name in some if some[name].per}
     for name in wanted:
-        if name not in differences and name not in with_unit:
+        if name not in found and name not in with_unit:
             gap = run_a.metrics[name].value - run_b.metrics[name].value
-            differences[name] = Difference(gap, None, None, None, "undecided", None)
+            found[name] = Difference(gap, None, None, None, "undecided", None)
     # Stored scores of a constant answer hold only for all of a run's examples.
     whole = (run for run in stored if run.examples == len(paired.ids))
     constant = {name: value for run in whole for name, value in run.constant.items()}
     for metric in measures:
         constant |= of_commonest_label(totals[metric][0], measures[metric])
     is_tied = any(
-        run_a.headline in measures[metric] and np.array_equal(of_a.rows, of_b.rows)
+        are_tied(of_a, of_b, measure)
         for metric, (of_a, of_b) in totals.items()
+        if (measure := measures[metric].get(run_a.headline))
     )
     constant = {name: constant[name] for name in wanted if name in constant}
-    return Comparison(run_a, run_b, differences, constant=constant, is_tied=is_tied)
+    return Comparison(run_a, run_b, found, constant=constant, is_tied=is_tied)
 
 
 def corrected(comparisons: Sequence[Comparison]) -> list[Comparison]:
-    """With only their headlines, whose p-values and verdicts Holm's method corrects."""
+    """Return the comparisons with only their headlines, corrected by Holm's method."""
     found = holm([c.headline for c in comparisons if c.headline])
     among, in_turn = sum(difference.p is not None for difference in found), iter(found)
     return [
@@ -158,30 +196,29 @@ def one_change_at_a_time(runs: Iterable[Run]) -> list[list[Comparison]]:
 
     Only the headline is compared, and its p-values are corrected for their number.
     """
-    alike: dict[tuple[str, str], dict[str, Run]] = defaultdict(dict)
-    for run in runs:
-        if run.headline in run.metrics:
-            alike[run.benchmark, run.selection][run.id] = run
     return [
         corrected(
             [
                 compare(some[a], some[b], only=some[0].headline)
-                for a, b in pairs_among(_setups(some), counterparts={})
+                for a, b in pairs_among(_arms(some), counterparts={})
             ]
         )
-        for some in (list(group.values()) for group in alike.values() if len(group) > 1)
+        for some in comparable_sets(run for run in runs if run.headline in run.metrics)
+        if len(some) > 1
     ]
 
 
-def _setups(runs: Sequence[Run]) -> list[Setup]:
+def labels_of(runs: Sequence[Run]) -> list[str]:
+    """Return a name for each run: its model's, and what tells its setup from the others'."""
+    return labels([RunInfo(run, {}).starting_setup for run in runs])
+
+
+def _arms(runs: Sequence[Run]) -> list[Arm]:
     """With the settings that were swept, which are those in which one model's runs differ."""
-    settings = [run.flat_settings for run in runs]
-    firsts: dict[str, dict[str, Json]] = {}
-    swept: set[str] = set()
-    for run, own in zip(runs, settings, strict=True):
-        first = firsts.setdefault(run.model, own)
-        swept |= {key for key in own if own[key] != first.get(key)}
-    return [
-        Setup(run.model, run.model, None, {key: own[key] for key in own if key in swept})
-        for run, own in zip(runs, settings, strict=True)
-    ]
+    setups = list(map(Setup.of, runs))
+    of_model: dict[str, list[Setup]] = defaultdict(list)
+    for setup in setups:
+        of_model[setup.name].append(setup)
+    varying = (aspect for some in of_model.values() for aspect in differences(*some))
+    swept = {a.name for a in varying if a.kind == "setting" or a.name in OPERATIONAL}
+    return [Arm(setup.only(swept), setup.name) for setup in setups]

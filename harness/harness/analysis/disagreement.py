@@ -36,7 +36,7 @@ def disagreements(a: Run, b: Run, score: str) -> list[Disagreement]:
             weight = np.nan_to_num(abs(swapped - (left.value(measure) - right.value(measure))))
             alone = [side.measured(measure, side.rows) for side in (left, right)]
     of_a, of_b = store.outputs(a), store.outputs(b)
-    differs = [of_a[id] != of_b[id] for id in paired.ids]
+    differs = [of_a[x] != of_b[y] for x, y in zip(paired.ids, paired.ids_in_b, strict=True)]
     own_a, own_b = ([v if np.isfinite(v) else None for v in side.tolist()] for side in alone)
     return [
         Disagreement(paired.ids[row], paired.groups[row], own_a[row], own_b[row], differs[row])

@@ -66,7 +66,7 @@ def export(run: Run | str, folder: str | PathLike[str]) -> list[Path]:
 
 def _row(result: Result, marks: Explanation) -> dict[str, Json]:
     fields = {name: getattr(result, name) for name in ("id", "group", "input", "gold", "output")}
-    return fields | {"correct": marks.correct, "counts": result.counts}
+    return fields | {"correct": marks.correct, "counts": result.counts, "metadata": result.metadata}
 
 
 def _with_edits(marks: Explanation, result: Result) -> Explanation:
@@ -110,7 +110,9 @@ def _typed(
     """A run's examples and predictions in its task's types, from the run's file alone."""
     [task] = open_tasks(task_name_of(run) or run.task, run.split, run.settings)
     examples = [
-        Example(r.id, load(task.input_type, r.input), load(task.gold_type, r.gold), r.group)
+        Example(
+            r.id, load(task.input_type, r.input), load(task.gold_type, r.gold), r.group, r.metadata
+        )
         for r in results
     ]
     predictions = [

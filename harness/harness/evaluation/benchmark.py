@@ -25,6 +25,7 @@ from harness.stats.intervals import INTERVAL_METHOD, Score, estimate
 from harness.stats.totals import GroupTotals
 from harness.store.places import spans_of
 from harness.store.run_ids import ID_LENGTH, run_id
+from harness.tasks.columns import column_digests
 from harness.tasks.duplicates import merged_groups
 from harness.tasks.task import AnyTask, data_settings, dump, dump_example
 from harness.tasks.training_data import examples_digest
@@ -33,6 +34,7 @@ from harness.util.hashing import Json, digest
 from harness.util.source_code import sources_digest
 
 COUNTS_OF_EVERY_RUN = ("truncated", "empty", "unparsed")
+FACTS_WITH_A_FIELD = {"version", "language", "metrics", "headline"}
 
 
 class Benchmark:
@@ -70,13 +72,14 @@ class Benchmark:
         }
         task = self.task
         self.data = examples_digest(task, self.examples)
+        self.columns, self.unused_columns = column_digests(self.examples)
         self.id = digest(self.name, task.version, task.split, self.data, self.scoring)[:12]
 
     @cached_property
     def fingerprint(self) -> str:
         """Once it is prepared: all that it brings to a run, which is more than its id covers."""
         task = self.task
-        reported = [task.language, task.headline, list(self.metrics), task.unranked()]
+        reported = [task.info.model_dump(mode="json"), list(self.metrics), task.unranked()]
         code = sources_digest(type(part) for part in (task, *self.metrics.values()))
         return digest(self.id, reported, dict(task.data_counts()), code)
 
@@ -134,6 +137,10 @@ class Benchmark:
             prompting=predicted.prompting,
             advice=diagnosis.advice,
             constant=constant,
+            declaration=task.info.model_dump(mode="json", exclude=FACTS_WITH_A_FIELD),
+            training_data=predicted.training_data,
+            columns=self.columns,
+            unused_columns=self.unused_columns,
         )
         return run.model_copy(update={"id": run_id(run, results)}), results
 
@@ -178,6 +185,7 @@ class Benchmark:
                 },
                 counts={name: int(count) for name, count in prediction.counts.items() if count},
                 requests=predicted.calls[index] if predicted.calls else [],
+                metadata=to_jsonable_python(dict(example.metadata)),
             )
             for index, (example, prediction) in enumerate(
                 zip(examples, predicted.predictions, strict=True)

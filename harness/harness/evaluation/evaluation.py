@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from importlib.metadata import version
@@ -18,8 +17,8 @@ from harness.records.predictions import Predictions
 from harness.records.run import Invocation, Result, Run
 from harness.registry.resolve import open_tasks
 from harness.tasks.running_text import ScoresDocuments
-from harness.tasks.training import FewShot, training_examples
-from harness.tasks.training_data import examples_digest
+from harness.tasks.training import FewShot
+from harness.tasks.training_data import training_digest
 from harness.util.errors import UserError
 from harness.util.hashing import digest
 
@@ -55,7 +54,7 @@ class Evaluation:
             self.benchmark.fingerprint,
             [example.id for example in self.examples],
             task.options.model_dump(mode="json"),
-            self._training_data(),
+            self._training_data,
             self.model.fingerprint(task),
         )
 
@@ -86,11 +85,13 @@ class Evaluation:
     def _scored(
         self, examples: Sequence[AnyExample], predicted: Predictions
     ) -> tuple[Run, list[Result]]:
-        run, results = self.benchmark.score(examples, self._marked(predicted), self._invocation)
+        predicted = replace(self._marked(predicted), training_data=self._training_data)
+        run, results = self.benchmark.score(examples, predicted, self._invocation)
         # A study must not take a run that stopped early for the one that it plans.
         is_whole = len(examples) == len(self.examples)
         return run.model_copy(update={"fingerprint": self.fingerprint if is_whole else ""}), results
 
+    @cached_property
     def _training_data(self) -> str:
         """Shots can come from anywhere in it, and a baseline may learn from it as it runs."""
         task, model = self.benchmark.task, self.model
@@ -98,10 +99,7 @@ class Evaluation:
             is_read = isinstance(task, FewShot) and task.reads_training_data(model.client.toolkit())
         else:
             is_read = not model.adaptation
-        if is_read:
-            with suppress(UserError):
-                return examples_digest(task, training_examples(task))
-        return ""
+        return training_digest(task) if is_read else ""
 
     def _marked(self, predicted: Predictions) -> Predictions:
         """The odd example that two data sets share is only counted."""

@@ -23,6 +23,7 @@ from harness.store import systems
 from harness.store.catalogue import known_models
 from harness.tasks.contamination import ContaminationIndex
 from harness.tasks.task import data_settings
+from harness.tasks.training_data import training_digest
 from harness.util.distributed import is_main_process
 from harness.util.errors import UserError
 from harness.util.files import write_new
@@ -113,6 +114,7 @@ def _make(name: str, request: AdaptRequest, opened: Recipe) -> Adaptation:
             for editing in parent.editings(settings)
         ),
         search=outcome.search,
+        training_data=training_digest(benchmark.task) if outcome.examples else None,
     )
     if is_main_process():
         seen = ContaminationIndex.of(outcome.texts, benchmark.task, outcome.examples)

@@ -11,6 +11,7 @@ from harness.records.adaptation import (
     Search,
 )
 from harness.records.catalogue import ModelEntry, absolute_source, read_catalogue
+from harness.records.commands import command_line
 from harness.records.predictions import Predictions
 from harness.records.run import FAILURES, Call, Invocation, Result, Run
 
@@ -31,5 +32,6 @@ __all__ = [
     "Run",
     "Search",
     "absolute_source",
+    "command_line",
     "read_catalogue",
 ]

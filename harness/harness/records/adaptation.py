@@ -131,6 +131,8 @@ class Adaptation(_Record):
     editings: tuple[Editing, ...] = ()
     """The parent's, in the order in which an input passes them."""
     search: Search | None = None
+    training_data: str | None = None
+    """A digest of the task's training examples as they were then, if it learnt from any."""
 
 
 def _told(found: Difference) -> str:

@@ -30,6 +30,8 @@ class Predictions:
     """The time of a system that makes no requests."""
     unranked: Sequence[str] = ()
     prompting: Prompting | None = None
+    training_data: str | None = None
+    """A digest of the training examples that the system read. None if that is not known."""
 
     @property
     def usage(self) -> Usage:

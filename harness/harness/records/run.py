@@ -1,7 +1,7 @@
 """A finished run, as it is stored."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal, TypeAlias
 
@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from harness.backends.cache import CacheUse
 from harness.backends.requests import FILTERED
-from harness.options import format_settings
+from harness.records.adaptation import Adaptation
 from harness.records.built_in import built_in_by_name
 from harness.records.catalogue import ModelEntry
 from harness.stats.intervals import Score
@@ -17,7 +17,7 @@ from harness.util.hashing import Json
 
 Prompting: TypeAlias = Literal["chat", "plain", "mixed"]
 FAILURES = (FILTERED, "cut_off", "empty", "unparsed")
-"""An example that has several of these counts fails by the first."""
+"""The counts that mark a failed example. One that has several is put down to the first."""
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Call:
 
 @dataclass(frozen=True)
 class Result:
-    """One example of a run."""
+    """One example of a run: what the system was given, what it answered, and how that scored."""
 
     id: str
     group: str
@@ -41,9 +41,11 @@ class Result:
     output: Json
     details: dict[str, Json]
     tallies: dict[str, dict[str, float]]
-    """By metric."""
+    """Each metric's numbers for this example, which add up to the run's scores."""
     counts: dict[str, int]
     requests: list[Call]
+    metadata: dict[str, Json] = field(default_factory=dict)
+    """Other facts about the example, such as the columns of its table that the task did not use."""
 
 
 class Usage(BaseModel):
@@ -58,7 +60,7 @@ class Usage(BaseModel):
 
 
 class Invocation(BaseModel):
-    """What the user asked for, in their words."""
+    """The command that made a run, as the user typed it."""
 
     model_config = ConfigDict(frozen=True)
 
@@ -68,10 +70,15 @@ class Invocation(BaseModel):
     limit: int | None = None
     settings: dict[str, Json] = {}
     path: str = ""
-    """Of the predictions or the import."""
+    """The file or folder that was scored or imported."""
 
 
 class Run(BaseModel):
+    """One system on one benchmark: its setup, its scores and its cost.
+
+    `harness.show` returns its examples. A field that is None was not recorded.
+    """
+
     model_config = ConfigDict(frozen=True, validate_by_name=True, serialize_by_alias=True)
 
     id: str = Field(pattern="^[0-9a-f]{12}$")
@@ -87,12 +94,13 @@ class Run(BaseModel):
     built_in: tuple[str, ...] = Field(default_factory=built_in_by_name)
     """Its task and metrics that were the harness's own, as `task:NAME` and `metric:NAME`."""
     benchmark: str
-    """A digest of what must be equal for two runs to be compared."""
+    """An id that runs share if their task, split, data and metrics let them be compared."""
     model: str
     catalogue: ModelEntry | None
     identity: dict[str, Json]
-    """What the model really was: its revision, number format and way of decoding."""
+    """What the model really was: its weights, device, number format and way of decoding."""
     settings: dict[str, Json]
+    """Every option of the task and the model, as it was resolved."""
     libraries: dict[str, str]
     examples: int
     groups: int
@@ -113,9 +121,9 @@ class Run(BaseModel):
     selection: str = ""
     """A digest of the examples' ids, if they are not all of the split's."""
     spans: tuple[tuple[int, int], ...] = ()
-    """Where such examples are in the split: the start and the end of each stretch of them."""
+    """Where a selection's examples are in the split: the start and the end of each stretch."""
     data_settings: dict[str, Json] = {}
-    """Those of `settings` that chose the data, such as a corpus."""
+    """The settings that chose the data, such as a corpus."""
     has_text: bool = True
     """False for a copy that holds only each example's numbers."""
     interval_method: int = 1
@@ -128,8 +136,16 @@ class Run(BaseModel):
     """The scores of always giving the commonest answer, where they are known."""
     metric_usage: dict[str, Usage] = {}
     """What the metrics that ask models took, by metric. It is no part of the system's own cost."""
+    declaration: dict[str, Json] | None = None
+    """The task's facts that have no field of their own here, such as its licence and credit."""
+    training_data: str | None = None
+    """A digest of the training examples that it read, as few-shot examples do. Empty for none."""
+    columns: dict[str, str] = {}
+    """For a task file: a digest of each column that the run used."""
+    unused_columns: dict[str, str] = {}
+    """The same for the other columns, which another run's prompt may show."""
     cache: CacheUse = Field(default=CacheUse(), exclude=True)
-    """It is not stored, and so only the run that a verb returns has it."""
+    """How many replies came from the cache. Only a run that has just been made knows this."""
 
     @property
     def has_built_in_task(self) -> bool:
@@ -138,36 +154,65 @@ class Run(BaseModel):
 
     @property
     def ranked(self) -> bool:
+        """Whether the run takes part in rankings."""
         return not self.unranked
 
-    def settings_unlike(self, others: Sequence["Run"]) -> list[str]:
-        """As `key=value`, those in which one of `others` differs, but for two models' defaults."""
-        typed, theirs = self.invocation.settings, [(o, o.flat_settings) for o in others]
-        return [
-            format_settings({key: value})
-            for key, value in self.flat_settings.items()
-            if any(
-                settings.get(key, value) != value
-                and (other.model == self.model or key in typed or not key.startswith("model."))
-                and not (self.is_backends_default(key) and other.is_backends_default(key))
-                for other, settings in theirs
-            )
-        ]
+    @property
+    def adaptations(self) -> tuple[Adaptation, ...]:
+        """The recipes that made the system, with their settings and data, oldest first."""
+        return self.catalogue.adaptations if self.catalogue else ()
+
+    @property
+    def source(self) -> str:
+        """What the model's name stood for, such as `hf:openai-community/gpt2`."""
+        return self.catalogue.source if self.catalogue else self.model
+
+    @property
+    def backend(self) -> str:
+        """The backend's name, or `predictions`, `imported` or `no model` if none was used."""
+        if (verb := self.invocation.verb) != "run":
+            return {"score": "predictions", "import": "imported"}[verb]
+        is_a_model = ":" in self.source or self.adaptations
+        return self.source.partition(":")[0] if is_a_model else "no model"
+
+    @property
+    def device(self) -> str | None:
+        """Where the model ran, such as `cpu` or `cuda`. None for an API or a baseline."""
+        if (layers := self.identity.get("gpu_layers")) is not None:
+            return "gpu" if layers else "cpu"
+        return self.identity.get("device")
+
+    @property
+    def number_format(self) -> str | None:
+        """The format of the model's weights, such as `float32` or `nf4`, if it is known."""
+        return self.identity.get("quantization") or self.identity.get("dtype")
+
+    @property
+    def all_columns(self) -> dict[str, str]:
+        """For a task file: a digest of each column of its table, except the target."""
+        return self.columns | self.unused_columns
+
+    def has_data_of(self, other: "Run") -> bool:
+        """Return whether both splits are the same, in every column that either run used."""
+        ours, theirs = self.all_columns, other.all_columns
+        names = columns_to_compare(self.columns, ours, other.columns, theirs)
+        return self.data == other.data or (bool(names) and all(ours[n] == theirs[n] for n in names))
 
     def is_backends_default(self, key: str) -> bool:
-        """Nobody chose it. Two versions can record such a default differently."""
+        """Return whether a `model.` setting was chosen by neither the user nor the catalogue."""
         options = (f"model.{name}" for name in self.catalogue.options) if self.catalogue else ()
         given = (*self.invocation.settings, *options)
         return key.startswith("model.") and not any(f"{g}.".startswith(f"{key}.") for g in given)
 
-    def name_among(self, runs: Sequence["Run"]) -> str:
-        return " ".join([self.model, *self.settings_unlike(runs)])
 
-    @property
-    def flat_settings(self) -> dict[str, Json]:
-        """With a task's tables taken apart, as `--set labels.neg=bad` names their members."""
-        flat: dict[str, Json] = {}
-        for key, value in self.settings.items():
-            is_table = isinstance(value, dict) and not key.startswith("model.")
-            flat |= {f"{key}.{name}": value[name] for name in value} if is_table else {key: value}
-        return flat
+def columns_to_compare(
+    used_a: Collection[str], all_a: Collection[str], used_b: Collection[str], all_b: Collection[str]
+) -> list[str]:
+    """The columns that decide whether two tables hold the same examples.
+
+    They are those that both have and either run used. There are none if each table lacks a column
+    that the other's run used.
+    """
+    if not (set(used_a) <= set(all_b) or set(used_b) <= set(all_a)):
+        return []
+    return sorted({*used_a, *used_b}.intersection(all_a, all_b))

@@ -53,7 +53,7 @@ def paired_difference(
         found = Difference(difference, None, None, None, "undecided", None)
         if gap := gap_between(a, b, measure):
             found = replace(found, low=gap.low, high=gap.high)
-            if len(a.rows) >= MIN_GROUPS_FOR_VERDICT and not _are_tied(a, b, measure):
+            if len(a.rows) >= MIN_GROUPS_FOR_VERDICT and not are_tied(a, b, measure):
                 found = replace(found, detectable=_detectable(difference, gap, measure))
         if measure.higher_is_better is not None:
             is_better = (difference > 0) == measure.higher_is_better
@@ -123,7 +123,8 @@ def _detectable(difference: float, gap: Gap, measure: Measure) -> float | None:
     return size if 0 < size <= measure.highest - measure.lowest else None
 
 
-def _are_tied(a: GroupTotals, b: GroupTotals, measure: Measure) -> bool:
+def are_tied(a: GroupTotals, b: GroupTotals, measure: Measure) -> bool:
+    """Whether every group adds the same to the measure on both sides."""
     return not ((a.rows != b.rows) @ a.read_by(measure)).any()
 
 

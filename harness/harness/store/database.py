@@ -1,6 +1,7 @@
 """`results.duckdb`: a copy of the run files for users' own SQL. We never read results from it."""
 
 import logging
+import tempfile
 from collections.abc import Callable, Collection, Sequence
 from importlib.resources import files
 from pathlib import Path
@@ -12,9 +13,12 @@ from filelock import BaseFileLock
 from harness.records.run import Result, Run
 from harness.store.run_files import to_table
 from harness.util.errors import UserError
+from harness.util.files import replacing
 from harness.util.hashing import to_json
 
-FORMAT = 1
+SCRIPTS = ("schema.sql", "format-2.sql")
+"""Each turns a database of the format before into the next, and the first an empty one."""
+FORMAT = len(SCRIPTS)
 
 log = logging.getLogger("harness")
 
@@ -29,10 +33,13 @@ def catch_up(
                 _create(path)
             # Reading first, since that disturbs no other reader when there is nothing to add.
             with _connect(path, read_only=True) as connection:
-                if connection.execute("SELECT format FROM meta").fetchall() != [(FORMAT,)]:
+                [(stored_format,)] = connection.execute("SELECT max(format) FROM meta").fetchall()
+                if stored_format not in range(1, FORMAT + 1):
                     raise UserError("a newer version of the harness wrote it")
                 has_text = dict(connection.execute("SELECT run, has_text FROM runs").fetchall())
                 outdated = _outdated(connection, runs)
+            if stored_format < FORMAT:
+                _migrate(path, stored_format)
             lacking = {r.id for r in runs if r.id not in has_text or r.has_text > has_text[r.id]}
             if changed := [run for run in runs if run.id in lacking or run.id in outdated]:
                 _take_in(path, changed, lacking, results_of)
@@ -57,24 +64,31 @@ def _connect(path: Path, *, read_only: bool = False) -> duckdb.DuckDBPyConnectio
 
 
 def _create(path: Path) -> None:
-    """Under another name first, so that a kill cannot leave half a database."""
-    draft = path.with_name(".draft.duckdb")
-    for leftover in (draft, Path(f"{draft}.wal"), Path(f"{path}.wal")):
-        leftover.unlink(missing_ok=True)
-    with _connect(draft) as connection:
-        connection.execute(files("harness.store").joinpath("schema.sql").read_text("utf-8"))
-        connection.execute("INSERT INTO meta VALUES (?)", [FORMAT])
-    draft.replace(path)
+    """It is made elsewhere first, so that a kill cannot leave half a database."""
+    Path(f"{path}.wal").unlink(missing_ok=True)
+    with tempfile.TemporaryDirectory() as folder, replacing(path) as file:
+        _migrate(empty := Path(folder, path.name), 0)
+        file.write(empty.read_bytes())
+
+
+def _migrate(path: Path, stored_format: int) -> None:
+    """In place, since users may have added tables and views of their own."""
+    with _connect(path) as connection:
+        connection.begin()
+        for script in SCRIPTS[stored_format:]:
+            connection.execute(files("harness.store").joinpath(script).read_text("utf-8"))
+        connection.commit()
 
 
 def _outdated(connection: duckdb.DuckDBPyConnection, runs: Sequence[Run]) -> set[str]:
     """Runs that have since been repeated, been given new intervals or lost a credential."""
-    heads = set(connection.execute("SELECT run, created, settings FROM runs").fetchall())
+    heads = set(connection.execute("SELECT run, created, settings, benchmark FROM runs").fetchall())
     scores = set(connection.execute("FROM scores").fetchall())
     return {
         run.id
         for run in runs
-        if (run.id, run.created.replace(tzinfo=None), to_json(run.settings)) not in heads
+        if (run.id, run.created.replace(tzinfo=None), to_json(run.settings), run.benchmark)
+        not in heads
         or not scores.issuperset(_scores(run))
     }
 

@@ -1,16 +1,17 @@
 """From what users type, an id or a model's name, to runs."""
 
 import logging
-import shlex
 from collections.abc import Callable, Sequence
 
 from harness import registry
 from harness.options import MODEL_PREFIX, SYSTEM_PREFIX
+from harness.records.commands import command_line
+from harness.records.labels import labels
 from harness.records.run import Run
+from harness.records.setup import Setup
 from harness.store.catalogue import known_models
 from harness.store.repeats import last_by_name, on_last_versions
 from harness.util.errors import UserError, some_of, unknown
-from harness.util.hashing import to_json
 
 log = logging.getLogger("harness")
 
@@ -80,17 +81,13 @@ def _check_all_have_run(
 
 
 def _command(model: str, like: Run | None) -> str:
-    """What runs `model` on the examples of `like`, with the same prompts."""
+    """The command that runs `model` on the examples of `like`, with the same prompts."""
     if like is None:
-        return shlex.join(["harness", "run", "--task", "TASK", "--model", model])
-    asked = like.invocation
-    words = ["harness", "run", "--task", asked.task or like.task, "--model", model]
-    words += ["--split", asked.split] if asked.split else []
-    words += ["--limit", str(asked.limit)] if asked.limit else []
-    for key, value in asked.settings.items():
-        if not key.startswith((MODEL_PREFIX, SYSTEM_PREFIX)) and value is not None:
-            words += ["--set", f"{key}={value if isinstance(value, str) else to_json(value)}"]
-    return shlex.join(words)
+        return command_line("run", {"task": "TASK", "model": model}, {})
+    asked, own = like.invocation, (MODEL_PREFIX, SYSTEM_PREFIX)
+    flags = {"task": asked.task or like.task, "model": model}
+    settings = {key: value for key, value in asked.settings.items() if not key.startswith(own)}
+    return command_line("run", flags | {"split": asked.split, "limit": asked.limit}, settings)
 
 
 def _those(runs: Sequence[Run], is_wanted: Callable[[Run], bool]) -> Sequence[Run]:
@@ -109,11 +106,10 @@ def _ids(runs: Sequence[Run]) -> set[str]:
 
 def _only(name: str, matches: Sequence[Run]) -> Run:
     if len(matches) > 1:
-        choices = [f"{run.id} ({' '.join(_traits(run, name, matches))})" for run in matches]
+        choices = []
+        for run, label in zip(matches, labels(list(map(Setup.of, matches))), strict=True):
+            model = [run.model] if run.model != name else []
+            traits = " ".join([*model, run.task, run.split, *run.unranked])
+            choices.append(f"{run.id} ({traits}{label.removeprefix(run.model)})")
         raise UserError(f"{name!r} fits several runs. Give an id: {some_of(choices, shown=5)}.")
     return matches[0]
-
-
-def _traits(run: Run, name: str, among: Sequence[Run]) -> list[str]:
-    model = [run.model] if run.model != name else []
-    return [*model, run.task, run.split, *run.unranked, *run.settings_unlike(among)]

@@ -29,7 +29,9 @@ def ids_by_place(
 ) -> dict[str, str]:
     """The ids of the examples of its split, as far as any of `runs` tells them."""
     known: dict[str, str] = {}
-    same_data = [other for other in runs if other.data == run.data]
+    same_data = [
+        other for other in runs if other.data == run.data or other.benchmark == run.benchmark
+    ]
     for other in sorted(same_data, key=lambda other: (not other.has_text, -other.examples)):
         if (places := _places(other)) and not is_numbered(ids := ids_of(other)):
             known |= {f"{PREFIX}{place + 1}": id for place, id in zip(places, ids, strict=True)}

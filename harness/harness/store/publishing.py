@@ -58,15 +58,17 @@ class Publisher:
         # The fingerprint and the selection are digests of the examples' ids.
         selection = run.selection and digest(self._ids(run))[:8]
         fields |= {"has_text": False, "premises": "", "selection": selection}
+        # A column with few values could be guessed from its digest.
+        fields |= {"columns": {}, "unused_columns": {}}
         return Run.model_validate(fields)
 
     def results(self, run: Run) -> list[Result]:
         results = self._store.results(run)
-        # The groups' order stays, which the swap test follows.
+        # The groups' order stays, which the permutation test follows.
         groups = {name: f"{at:08}" for at, name in enumerate(sorted({r.group for r in results}))}
         blank: dict[str, Any] = dict.fromkeys(("input", "gold", "output"))
         return [
-            replace(r, id=id, group=groups[r.group], details={}, requests=[], **blank)
+            replace(r, id=id, group=groups[r.group], details={}, requests=[], metadata={}, **blank)
             for r, id in zip(results, self._ids(run), strict=True)
         ]
 

@@ -20,7 +20,7 @@ from harness.util.errors import UserError
 from harness.util.files import replacing
 from harness.util.hashing import storable, to_json
 
-FORMAT = 1
+FORMAT = 2
 MAX_BYTES = 8 * 10**9
 RUNS_TO_REMEMBER = 20_000
 
@@ -43,6 +43,7 @@ SCHEMA = pa.schema(
         "tallies": pa.map_(pa.string(), pa.map_(pa.string(), pa.float64())),
         "counts": pa.map_(pa.string(), pa.int64()),
         "requests": pa.list_(_CALL),
+        "metadata": pa.string(),
     }
 )
 
@@ -130,6 +131,7 @@ def read_results(path: Path, groups: Collection[str] | None = None) -> list[Resu
                 tallies={metric: dict(tallies) for metric, tallies in row["tallies"]},
                 counts=dict(row["counts"]),
                 requests=[Call(**call) for call in row["requests"]],
+                metadata=json.loads(row.get("metadata", "{}")),  # Format 1 has none.
             )
             for row in table.to_pylist()
         ]
@@ -194,6 +196,7 @@ def to_table(results: Sequence[Result]) -> pa.Table:
                 vars(call) | {"prompt": storable(call.prompt), "reply": storable(call.reply)}
                 for call in result.requests
             ],
+            "metadata": to_json(result.metadata),
         }
         for result in results
     ]

@@ -14,26 +14,39 @@ ID_LENGTH = 12
 CIRCUMSTANCES = (
     "created", "invocation", "libraries", "fingerprint", "spans", "interval_method",
     "model_seconds", "prompt_tokens", "reply_tokens", "built_in", "metric_usage",
+    "benchmark", "columns", "unused_columns",
 )  # fmt: skip
-"""The fields of a run that say how it came about. Its id covers all others."""
+"""The fields that say how a run came about, or that follow from others. Its id covers the rest."""
+NEW_IN_FORMAT_2 = ("declaration", "training_data")
 
 
 def run_id(run: Run, results: Sequence[Result]) -> str:
-    # The benchmark's id covers inputs and gold.
+    # The digest of the data covers inputs and gold.
     content = digest_all(
-        [r.id, r.group, r.output, r.details, r.tallies, r.counts, *map(vars, r.requests)]
+        [
+            r.id,
+            r.group,
+            r.output,
+            r.details,
+            r.tallies,
+            r.counts,
+            r.metadata,
+            *map(vars, r.requests),
+        ]
         for r in results
     )
     return digest(FORMAT, _header(run), content)[:ID_LENGTH]
 
 
 def id_in(store: Store, run: Run) -> str:
-    """The same run may be stored under an id of the first release, which ratings refer to."""
-    alike = (one for one in store.contents()[0] if one.benchmark == run.benchmark)
+    """The same run may be stored under an earlier version's id, which ratings refer to."""
+    alike = (one for one in store.contents()[0] if (one.model, one.data) == (run.model, run.data))
     for stored in () if store.owns(run) else alike:
+        unknown = {name for name in NEW_IN_FORMAT_2 if getattr(stored, name) is None}
+        completed = stored.model_copy(update={name: getattr(run, name) for name in unknown})
         with suppress(UserError):
-            is_alike = stored.model == run.model and _header(stored) == _header(run)
-            if is_alike and run_id(stored, store.results(stored)) == run.id:
+            is_alike = _header(completed) == _header(run)
+            if is_alike and run_id(completed, store.results(stored)) == run.id:
                 return stored.id
     return run.id
 

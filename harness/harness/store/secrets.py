@@ -7,7 +7,7 @@ from harness.util.secrets import redacted
 
 def without_secrets(run: Json) -> Json:
     """Changes a run's JSON in place. Not its task's settings, where a label can be "password"."""
-    _hide(run, "model", "identity", "scoring")
+    _hide(run, "model", "identity", "scoring", "declaration")
     _hide_settings(run)
     _hide_settings(run["invocation"])
     if entry := run["catalogue"]:

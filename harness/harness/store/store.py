@@ -9,7 +9,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from harness.records.run import Result, Run
-from harness.store import arrivals, database, disk, finding, places, repeats, run_files
+from harness.store import arrivals, benchmarks, database, disk, finding, places, repeats, run_files
 from harness.store.intervals import with_todays_intervals
 from harness.util.errors import UserError
 from harness.util.paths import reference_folder, results_folder
@@ -39,16 +39,23 @@ class Store:
         self, runs: Iterable[tuple[Run, Sequence[Result]]], *, renew: bool = False
     ) -> list[Run]:
         """All of them or none, even if the process is killed."""
+
+        def results_of(run: Run) -> list[Result]:
+            path = run_files.path_of(coming, run.id)
+            return run_files.read_results(path) if path.exists() else self.results(run)
+
         with self._lock, arrivals.together(self._runs) as coming:
-            earlier, ids = self.contents()[0], []
-            for run, results in runs:
-                ids.append(run.id)
+            earlier = self.contents()[0]
+            arrived: list[Run] = []
+            for given, results in runs:
+                run = benchmarks.joined(given, earlier + arrived, results_of)
+                arrived.append(run)
                 path = run_files.path_of(coming, run.id)
                 stored = path if path.exists() else run_files.path_of(self._runs, run.id)
                 if change := _what_to_write(run, results, stored, earlier, renew=renew):
                     run_files.write(path, *change)
         by_id = {run.id: run for run in self.runs()}
-        return [by_id[id] for id in ids]
+        return [by_id[run.id] for run in arrived]
 
     def repeat(self, run: Run) -> Run:
         """A stored run is what a command would have made now, so it is the one that counts."""

@@ -1,25 +1,29 @@
 """What a study found: on each benchmark, the scores and the effect of one change at a time."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from statistics import fmean, stdev
 
 import numpy as np
 
+from harness.analysis.comparability import RankingKey
 from harness.analysis.pairing import stored_measures
-from harness.analysis.setups import Setup, pairs_among
+from harness.analysis.run_info import RunInfo
+from harness.analysis.sweeps import Arm, pairs_among
 from harness.metrics.metric import Measure
-from harness.records.run import FAILURES, Run
+from harness.records.labels import labels
+from harness.records.run import Run
+from harness.records.setup import flattened, setting_name
 from harness.stats.intervals import Score, estimate
 from harness.stats.totals import GroupTotals
 from harness.stats.verdicts import Difference, across_seeds, holm, paired_difference
 from harness.store.catalogue import known_models
 from harness.store.store import Store
-from harness.studies.cells import Cell, Settings
+from harness.studies.cells import Cell
 from harness.studies.execution.scheduler import Finished
 from harness.tasks.duplicates import common_groups
-from harness.util.hashing import digest
+from harness.util.hashing import Json
 
 
 @dataclass(frozen=True)
@@ -65,24 +69,24 @@ def findings_of(finished: Sequence[Finished]) -> list[Findings]:
     alike: dict[object, list[Finished]] = defaultdict(list)
     for one in finished:
         if one.run.headline in one.run.metrics:
-            reasons = tuple(reason for reason in one.run.unranked if reason not in FAILURES)
-            alike[one.run.benchmark, one.run.selection, reasons].append(one)
+            alike[RankingKey.of(one.run)].append(one)
     return list(map(_on_one_benchmark, alike.values()))
 
 
 def _on_one_benchmark(finished: Sequence[Finished]) -> Findings:
-    keys = dict.fromkeys(key for one in finished for key in _given(one.cell))
-    seeded: dict[str, list[Finished]] = defaultdict(list)
+    given = {name for one in finished for name in _given(one.cell)}
+    seeded: dict[object, list[Finished]] = defaultdict(list)
     for one in finished:
-        seeded[digest(one.cell.system, _setup(one, keys).settings)].append(one)
-    setups = [_setup(some[0], keys) for some in seeded.values()]
+        seeded[one.cell.system, frozenset(_arm(one, given).setup.facts.items())].append(one)
+    arms = [_arm(some[0], given) for some in seeded.values()]
+    names = labels([arm.setup for arm in arms])
     runs = [tuple({one.run.id: one.run for one in some}.values()) for some in seeded.values()]
     measure, totals = _pooled(runs)
     variants = []
-    for at, (setup, its_runs) in enumerate(zip(setups, runs, strict=True)):
+    for at, (name, its_runs) in enumerate(zip(names, runs, strict=True)):
         mean = Score(fmean(run.metrics[run.headline].value for run in its_runs), None, None)
         score = estimate(totals[at], {"": measure}).get("", mean) if measure else mean
-        variants.append(Variant(setup.name_among(setups), its_runs, score))
+        variants.append(Variant(name, its_runs, score))
 
     def difference(a: int, b: int) -> Difference:
         found = paired_difference(totals[a], totals[b], {"": measure}).get("") if measure else None
@@ -92,7 +96,7 @@ def _on_one_benchmark(finished: Sequence[Finished]) -> Findings:
         return across_seeds(found, groups, variants[a].values, variants[b].values)
 
     counterparts = {name: entry.counterpart for name, entry in known_models().items()}
-    pairs = pairs_among(setups, counterparts)
+    pairs = pairs_among(arms, counterparts)
     differences = holm([difference(a, b) for a, b in pairs])
     changes = zip(pairs, differences, strict=True)
     return Findings(variants, [Change(variants[a], variants[b], d) for (a, b), d in changes])
@@ -112,14 +116,16 @@ def _pooled(runs: Sequence[Sequence[Run]]) -> tuple[Measure | None, list[GroupTo
     return None, []
 
 
-def _given(cell: Cell) -> Settings:
-    return {key: value for key, value in cell.all_settings.items() if key != cell.seed_option}
+def _given(cell: Cell) -> dict[str, Json]:
+    settings = flattened(cell.all_settings)
+    return {setting_name(key): settings[key] for key in settings if key != cell.seed_option}
 
 
-def _setup(one: Finished, keys: Iterable[str]) -> Setup:
-    """Where a cell leaves at its default what another sets, the run says what that was."""
-    cell, adapt_step = one.cell, one.cell.adapt_step
-    usual = {key: one.run.settings[key] for key in keys if key in one.run.settings}
-    usual.pop(cell.seed_option, None)
-    recipe = (adapt_step.recipe, adapt_step.task) if adapt_step else None
-    return Setup(cell.system, cell.model, recipe, usual | _given(cell))
+def _arm(one: Finished, given: set[str]) -> Arm:
+    """With every setting that some cell gives, at the value that this cell's run resolved."""
+    cell, step = one.cell, one.cell.adapt_step
+    setup = RunInfo(one.run, {}).starting_setup.only(given - {cell.seed_option})
+    # A setup lacks some settings, such as the path of the training data.
+    unrecorded = {name: value for name, value in _given(cell).items() if setup.get(name) is None}
+    setup = replace(setup.with_settings(unrecorded), name=cell.system)
+    return Arm(setup, cell.model, (step.recipe, step.task) if step else None)

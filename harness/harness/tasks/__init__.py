@@ -1,5 +1,6 @@
 """What a task implements, and the capabilities that it may have besides."""
 
+from harness.tasks.columns import TableRow
 from harness.tasks.explanation import Explanation, Piece
 from harness.tasks.files import FromFiles, NativeFiles, ReadsOutputColumn
 from harness.tasks.info import TaskInfo
@@ -36,6 +37,7 @@ __all__ = [
     "ScoresDocuments",
     "Searchable",
     "System",
+    "TableRow",
     "TagSteps",
     "Taggable",
     "Tagging",

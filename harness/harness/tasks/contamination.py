@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from harness.data.example import AnyExample
 from harness.data.words import composed, normalized, split_words
+from harness.tasks.columns import TableRow
 from harness.tasks.task import AnyTask, dump
 from harness.util.hashing import Json, digest, to_json
 
@@ -98,6 +99,8 @@ def _keys(fields: list[str], of_all: str, of_some: str) -> list[str]:
 def _verbatim(task: AnyTask, example: AnyExample) -> list[str]:
     """The first systems of format 1 hold the digest of an input as it stood, ids and all."""
     whole: Json = dump(task.input_type, example.input)
+    if isinstance(example, TableRow):
+        whole = dict(example.cells)
     shown = dump(task.input_type, task.deduplication_key(example.input))
     if isinstance(whole, dict) and isinstance(shown, dict):
         whole |= {name: None for name, value in shown.items() if value is None}

@@ -3,13 +3,17 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from itertools import chain
 from typing import NamedTuple
 
 from harness.backends.lockstep import Round, in_lockstep
 from harness.backends.requests import LogProbability, Reply, Request
 from harness.data.example import AnyExample
+from harness.tasks.columns import TableRow
 from harness.tasks.task import AnyTask, Toolkit, dump_example
+from harness.tasks.training import training_examples
+from harness.util.errors import UserError
 from harness.util.hashing import digest, digest_all
 
 
@@ -82,8 +86,18 @@ def hold_out(
 
 
 def examples_digest(task: AnyTask, examples: Sequence[AnyExample]) -> str:
-    """A digest that changes with any example's id, group, input or gold."""
-    return digest_all(dump_example(task, example) for example in examples)
+    """A digest that changes with any example's id, group, input or gold, or any cell of a table."""
+    return digest_all(
+        dump_example(task, one) | ({"input": dict(one.cells)} if isinstance(one, TableRow) else {})
+        for one in examples
+    )
+
+
+def training_digest(task: AnyTask) -> str:
+    """A digest of what the task uses of its training examples. Empty if it has none."""
+    with suppress(UserError):
+        return digest_all(dump_example(task, example) for example in training_examples(task))
+    return ""
 
 
 def _is_right(pair: TrainingPair) -> bool:

@@ -6,8 +6,9 @@ from typing import Any
 import altair as alt
 import streamlit as st
 
+from harness.analysis import RunInfo
 from harness_leaderboard.queries.ranking import Ranking, precision_and_recall
-from harness_leaderboard.queries.run_info import RunInfo, brief
+from harness_leaderboard.queries.wording import brief
 
 COLOURS = {
     "monolingual": "#e08a1e",

@@ -3,13 +3,14 @@
 from itertools import groupby
 
 from harness import Adaptation
+from harness.analysis import RECIPES, RunInfo, labels
 from harness_leaderboard.pages import controls, html, wording
 from harness_leaderboard.pages.curves import show_curves
 from harness_leaderboard.pages.forest import correction, forest
 from harness_leaderboard.pages.html import tag
 from harness_leaderboard.pages.searches import show_searches
-from harness_leaderboard.queries import commands
 from harness_leaderboard.queries.board import Benchmark, Board
+from harness_leaderboard.queries.commands import Commands
 from harness_leaderboard.queries.findings import PAGE_SIZE, Finding, findings, page_of
 from harness_leaderboard.queries.helped import (
     LEVERS,
@@ -18,7 +19,7 @@ from harness_leaderboard.queries.helped import (
     lever_of,
     without_parent,
 )
-from harness_leaderboard.queries.run_info import RunInfo, also_differs, varying
+from harness_leaderboard.queries.wording import also_differs
 from harness_leaderboard.tables import contents
 from harness_leaderboard.tables.formats import cell_text
 
@@ -57,7 +58,8 @@ def show(board: Board) -> None:
         html.show(correction(found))
         controls.downloads(contents.of_findings(found), "helped")
     if alone := [one for one in alone if change in (None, one.made.recipe)][-PAGE_SIZE:]:
-        html.show(tag("h2", "Without a parent to compare"), (_alone(*one) for one in alone))
+        commands = Commands(board.catalogue)
+        html.show(tag("h2", "Without a parent to compare"), (_alone(*a, commands) for a in alone))
         _show_making([one.made for one in alone])
 
 
@@ -73,7 +75,8 @@ def _title(finding: Finding) -> str:
     made = adaptation_in(finding.match)
     named = after if made else before
     same_model = [info for info in benchmark.infos if info.base == named.base]
-    name = named.name_among([key for key in varying(same_model) if key != changed])
+    names = labels([info.starting_setup for info in same_model], without=[changed])
+    name = names[same_model.index(named)]
     return f"{name}: {made.recipe} on {made.task}" if made else name
 
 
@@ -81,13 +84,13 @@ def _remark(finding: Finding) -> str:
     _, after, before, *_ = finding.match
     if not (made := adaptation_in(finding.match)):
         return wording.cost(after, before)
-    tried = made.search.candidates if made.search else ()
-    changed = {"training", *(key.partition(".")[0] for one in tried for key in one.task_settings)}
-    others = [told for told in also_differs(after, before) if told.partition(":")[0] not in changed]
+    others = [told for told in also_differs(after, before) if not told.startswith(f"{RECIPES}:")]
     return wording.training_cost(made) + (f" Also {'; '.join(others)}." if others else "")
 
 
-def _alone(benchmark: Benchmark, info: RunInfo, made: Adaptation) -> html.Content:
+def _alone(
+    benchmark: Benchmark, info: RunInfo, made: Adaptation, commands: Commands
+) -> html.Content:
     run = info.run
     score = run.metrics.get(run.headline)
     scored = (
@@ -98,4 +101,8 @@ def _alone(benchmark: Benchmark, info: RunInfo, made: Adaptation) -> html.Conten
     # A recipe that makes a system of a model, such as a tagger, starts from what cannot run alone.
     if run.catalogue and ":" not in run.catalogue.source:
         return [said, html.note(f"{how} Untrained, {made.parent} cannot do the task.")]
-    return [said, html.note(how), html.command(commands.running_alike(run, made.parent))]
+    return [
+        said,
+        html.note(how),
+        html.script(commands.for_parent(info), "So both must be run on the task as it is now."),
+    ]

@@ -8,6 +8,7 @@ import streamlit as st
 from markupsafe import Markup, escape
 
 from harness import Run
+from harness_leaderboard.queries.commands import Script
 
 Content = str | Iterable["Content"] | None
 
@@ -20,7 +21,8 @@ def tag(name: str, *content: Content, kind: str = "", **attributes: str) -> Mark
 
 
 def show(*content: Content) -> None:
-    st.html(tag("div", content, kind="vh"))
+    # Streamlit dedents its HTML, which would empty a prompt's lines of spaces.
+    st.html(str(tag("div", content, kind="vh")).replace("\n", "&#10;"))
 
 
 def add_styles() -> None:
@@ -37,6 +39,12 @@ def warning(*content: Content) -> Markup:
 
 def command(text: str) -> Markup:
     return tag("pre", text, kind="command")
+
+
+def script(found: Script, then: str) -> Content:
+    """Commands, below a warning that ends with `then` if something has changed."""
+    changed = warning(" ".join([*found.changes, then])) if found.changes else None
+    return [changed, command(found.text)]
 
 
 def folded(label: str, *content: Content) -> Markup:

@@ -11,7 +11,7 @@ from harness_leaderboard.pages.wording import language_name
 from harness_leaderboard.queries.board import Board
 from harness_leaderboard.queries.findings import PAGE_SIZE, Finding, findings, page_of
 from harness_leaderboard.queries.pairs import Gap, languages, pairs
-from harness_leaderboard.queries.run_info import also_differs
+from harness_leaderboard.queries.wording import also_differs
 from harness_leaderboard.tables import contents
 
 SIDES = ("monolingual better", "multilingual better")
@@ -86,12 +86,12 @@ def _what_else(finding: Finding) -> str:
 def _gap(gap: Gap) -> html.Content:
     present = html.run_link(gap.present.run, gap.benchmark.names[gap.present.run.id])
     said = tag("p", present, f" has run on {gap.benchmark.name}, and {gap.lacking} has not.")
-    if gap.command is None:
+    if gap.script is None:
         return [
             said,
             html.note("Add such a file to models.toml, with the full model as its parent."),
         ]
-    return [said, html.command(gap.command)]
+    return [said, html.script(gap.script, "So both sides must be run on the task as it is now.")]
 
 
 def _how_to_start(board: Board, language: str) -> None:

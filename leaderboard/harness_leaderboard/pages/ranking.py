@@ -19,7 +19,7 @@ from harness_leaderboard.queries.ranking import (
     Ranking,
     ranking,
 )
-from harness_leaderboard.queries.run_info import size_text
+from harness_leaderboard.queries.wording import size_text
 from harness_leaderboard.tables import contents
 from harness_leaderboard.tables.formats import cell_text
 
@@ -71,7 +71,7 @@ def _filters(benchmark: Benchmark) -> Filters:
     options = {
         "focus": controls.plain(sorted({info.focus for info in infos})),
         "size": SIZES,
-        "backend": controls.plain(sorted({info.backend for info in infos})),
+        "backend": controls.plain(sorted({info.run.backend for info in infos})),
     }
     score = controls.choose("Score", "score", controls.plain(benchmark.scores or [""]))
     chosen = {key: controls.narrow(key.capitalize(), key, options[key]) for key in options}
@@ -111,7 +111,7 @@ def _table(ranked: Ranking, places: Sequence[Place]) -> html.Content:
             tag("span", standing, kind="badge top" if standing in (BEST, TIED) else "badge"),
             info.focus,
             size_text(info.size) if info.size else "",
-            " ".join(filter(None, [info.backend, info.quantization])),
+            " ".join(filter(None, [info.run.backend, info.quantization])),
             f"{info.tokens:,}" if info.tokens else "",
             wording.duration(info.run.model_seconds),
         ]

@@ -13,8 +13,10 @@ from harness_leaderboard.pages.curves import show_curves
 from harness_leaderboard.pages.html import tag
 from harness_leaderboard.pages.searches import show_searches
 from harness_leaderboard.queries.board import Board
-from harness_leaderboard.queries.commands import adapting, repeating
+from harness_leaderboard.queries.commands import Commands, how_it_was_made
 from harness_leaderboard.tables.formats import Table, cell_text
+
+CREDITS = ("licence", "credit")
 
 
 def show(board: Board) -> None:
@@ -29,7 +31,7 @@ def show(board: Board) -> None:
     ]
     if info.tokens:
         facts.append(f"{run.prompt_tokens:,} prompt and {run.reply_tokens:,} reply tokens")
-    facts.append(wording.duration(run.model_seconds))
+    facts += [wording.duration(run.model_seconds), run.device or "", run.number_format or ""]
     html.show(
         tag("p", names[run.id], kind="answer"),
         html.note(
@@ -39,7 +41,7 @@ def show(board: Board) -> None:
         ),
         html.warning(run.advice) if run.advice else None,
         tag("h3", "To repeat it"),
-        html.command("\n".join([*map(adapting, info.adaptations), repeating(run)])),
+        html.script(Commands(board.catalogue).repeating(run), "So this may give another run."),
     )
     left, right = st.columns(2, gap="large")
     with left:
@@ -50,18 +52,19 @@ def show(board: Board) -> None:
         scores = [[name, s.value, s.low, s.high] for name, s in run.metrics.items()]
         controls.downloads(Table(["score", "value", "low", "high"], scores), "scores")
         _listed("Repairs and truncation", run.counts)
+        _listed("Task", {key: (run.declaration or {}).get(key) or None for key in CREDITS})
         _listed("Versions", {"task": run.task_version, "data": run.data[:12], **run.libraries})
     with right:
         _listed("Settings", run.settings)
         _listed("Model", {key: value for key, value in run.identity.items() if key != "libraries"})
         _listed("Scoring", run.scoring)
-        for made in info.adaptations:
+        for made in info.run.adaptations:
             _listed(f"{made.name}: {made.recipe}", made.settings | made.counts)
-            html.show(html.note(wording.training_cost(made)))
+            html.show(html.note(wording.training_cost(made)), html.command(how_it_was_made(made)))
     if found := harness.confusion(run):
         html.show(tag("h3", "Gold labels, and what was predicted"), _confusion(found))
-    show_searches(info.adaptations)
-    show_curves(info.adaptations)
+    show_searches(info.run.adaptations)
+    show_curves(info.run.adaptations)
 
 
 def _confusion(found: Confusion) -> html.Content:

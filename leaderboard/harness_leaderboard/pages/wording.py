@@ -1,7 +1,7 @@
 """Numbers and names as the pages put them."""
 
 from harness import Adaptation, Difference, Score
-from harness_leaderboard.queries.run_info import RunInfo
+from harness.analysis import RunInfo
 from harness_leaderboard.tables.formats import cell_text
 
 LANGUAGES = {"de": "German", "fr": "French", "en": "English", "und": "not stated"}

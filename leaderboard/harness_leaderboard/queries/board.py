@@ -7,10 +7,10 @@ from pathlib import PurePath
 
 import harness
 from harness import ModelEntry, Run, UserError, unknown
-from harness.records import FAILURES
+from harness.analysis import RankingKey, RunInfo, labels
 from harness.store import known_models
 from harness.util import some_of
-from harness_leaderboard.queries.run_info import RunInfo, brief, varying
+from harness_leaderboard.queries.wording import brief
 
 
 @dataclass
@@ -30,13 +30,13 @@ class Benchmark:
 
     @property
     def last(self) -> Run:
-        """It says what the task's language and headline are today."""
+        """The newest run, which says what the task's language and headline are today."""
         return self.infos[-1].run
 
     @property
-    def kept_apart(self) -> list[str]:
+    def kept_apart(self) -> tuple[str, ...]:
         """The reasons why none of its runs has a rank."""
-        return _kept_apart(self.first)
+        return RankingKey.of(self.first).kept_apart
 
     @cached_property
     def scores(self) -> list[str]:
@@ -45,17 +45,20 @@ class Benchmark:
 
     @cached_property
     def names(self) -> dict[str, str]:
-        """A different one for each run, by its id."""
-        keys = varying(self.infos)
+        """A different name for each run, by its id."""
+        every = [*self.infos, *self.replaced]
 
-        def name(info: RunInfo, *marks: str) -> str:
+        def name(label: str, info: RunInfo, *marks: str) -> str:
             marks += () if info.run.has_text else ("reference",)
             marks += (f"not ranked: {info.fault}",) if info.fault else ()
-            return info.name_among(keys) + (f" ({', '.join(marks)})" if marks else "")
+            return label + (f" ({', '.join(marks)})" if marks else "")
 
+        # A run that was replaced must not lengthen the names of the others.
+        current = labels([info.starting_setup for info in self.infos])
+        earlier = labels([info.starting_setup for info in every]) if self.replaced else []
         return _distinct(
-            {e.run.id: name(e) for e in self.infos}
-            | {e.run.id: name(e, "replaced") for e in self.replaced}
+            {e.run.id: name(label, e, "replaced") for label, e in zip(earlier, every, strict=False)}
+            | {e.run.id: name(label, e) for label, e in zip(current, self.infos, strict=True)}
         )
 
 
@@ -111,14 +114,8 @@ def read_board() -> Board:
 
 
 def _benchmark_id(run: Run) -> str:
-    # The limit, since a copy without text has another digest of its examples than the whole run.
-    examples = f"{limit}-{run.examples}" if (limit := run.invocation.limit) else run.selection
-    return "-".join(filter(None, [run.benchmark, *_kept_apart(run), examples]))
-
-
-def _kept_apart(run: Run) -> list[str]:
-    """A run that is unranked for its replies still meets the ranked ones."""
-    return [reason for reason in run.unranked if reason not in FAILURES]
+    benchmark, kept_apart, examples = RankingKey.of(run)
+    return "-".join(filter(None, [benchmark, *kept_apart, examples]))
 
 
 def _name(run: Run) -> str:
@@ -128,7 +125,7 @@ def _name(run: Run) -> str:
         for key, value in run.data_settings.items()
         if isinstance(value, str) and key != "language"
     ]
-    reasons = ", ".join(_kept_apart(run))
+    reasons = ", ".join(RankingKey.of(run).kept_apart)
     apart = f" (not ranked: {reasons}, {run.examples} examples)" if reasons else ""
     return ", ".join([run.task, *chosen, run.split]) + apart
 

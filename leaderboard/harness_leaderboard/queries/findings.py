@@ -7,9 +7,8 @@ from typing import NamedTuple, TypeVar
 
 import harness
 from harness import Comparison, UserError
-from harness.analysis import corrected, measures_of
+from harness.analysis import RunInfo, corrected, measures_of
 from harness_leaderboard.queries.board import Benchmark, Board
-from harness_leaderboard.queries.run_info import RunInfo
 
 PAGE_SIZE = 20
 

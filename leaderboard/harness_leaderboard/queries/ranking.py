@@ -7,10 +7,9 @@ from typing import Literal, NamedTuple
 
 import harness
 from harness import Score, UserError, unknown
-from harness.analysis import measures_of
+from harness.analysis import RunInfo, measures_of
 from harness_leaderboard.queries.board import Benchmark, Board
 from harness_leaderboard.queries.findings import Finding, Match, findings, page_of
-from harness_leaderboard.queries.run_info import RunInfo
 
 SIZES = {"small": (0, 1e9), "medium": (1e9, 1e10), "large": (1e10, math.inf)}
 BEST, TIED, WORSE, UNTESTED = "best", "too close to tell", "worse", "not tested"
@@ -27,7 +26,9 @@ class Filters(harness.Options):
         least, most = SIZES[self.size] if self.size else (-math.inf, math.inf)
         is_sized = least <= (info.size or -1) < most
         return (
-            is_sized and self.focus in (None, info.focus) and self.backend in (None, info.backend)
+            is_sized
+            and self.focus in (None, info.focus)
+            and self.backend in (None, info.run.backend)
         )
 
 

@@ -3,7 +3,6 @@
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import combinations
 from math import comb
 from statistics import fmean
 from typing import NamedTuple
@@ -12,23 +11,15 @@ import numpy as np
 
 import harness
 from harness import Difference, Score, UserError, mean_of
-from harness.analysis import questions_of
+from harness.analysis import Agreement, Answer, RunInfo, agreement, questions_of
 from harness.stats import GroupTotals, estimate, holm, paired_difference
 from harness.store import Rating, read_ratings
 from harness.tasks import DOES_NOT_APPLY
 from harness_leaderboard.queries.board import Benchmark, Board
-from harness_leaderboard.queries.run_info import RunInfo
 
 FEW = 6
 MEASURES = {"rating": mean_of("worth")}
 NOT_SHOWN = Difference(0, None, None, 1.0, "undecided", None)
-
-
-class Answer(NamedTuple):
-    rating: Rating
-    category: str
-    worth: float | None
-    """None if the question does not apply."""
 
 
 class Rated(NamedTuple):
@@ -39,15 +30,6 @@ class Rated(NamedTuple):
     raters: int
     against_best: Difference | None
     """On the examples that were rated for both."""
-
-
-class Agreement(NamedTuple):
-    category: str
-    answers: int
-    """How many questions about an output were answered by several raters."""
-    same: float
-    """The share of pairs of their answers that are the same."""
-    alpha: float | None
 
 
 @dataclass(frozen=True)
@@ -72,18 +54,7 @@ class Ratings:
         )
 
     def agreement(self) -> list[Agreement]:
-        units: dict[str, dict[object, list[Answer]]] = defaultdict(lambda: defaultdict(list))
-        for answer in self.answers:
-            rating = answer.rating
-            units[answer.category][rating.run, rating.example, rating.question].append(answer)
-        found = []
-        for category in self._categories():
-            if shared := [unit for unit in units[category].values() if len(unit) > 1]:
-                pairs = (pair for unit in shared for pair in combinations(unit, 2))
-                same = fmean(a.rating.answer == b.rating.answer for a, b in pairs)
-                worths = [[a.worth for a in unit if a.worth is not None] for unit in shared]
-                found.append(Agreement(category, len(shared), same, krippendorffs_alpha(worths)))
-        return found
+        return agreement(self.answers, self._categories())
 
     def _categories(self) -> list[str]:
         return list(dict.fromkeys(q.category for q in questions_of(self.benchmark.first)))
@@ -104,21 +75,6 @@ def ratings(board: Board) -> dict[str, Ratings]:
     except UserError as error:
         board.problems.append(str(error))
         return {}
-
-
-def krippendorffs_alpha(units: Sequence[Sequence[float]]) -> float | None:
-    """For interval data. None if all answers are the same, or none can be paired."""
-    paired = [unit for unit in units if len(unit) > 1]
-    values = np.array([value for unit in paired for value in unit])
-    if not paired or not values.var():
-        return None
-    within = sum(len(unit) * _variance(unit) for unit in paired) / len(values)
-    return float(1 - within / values.var(ddof=1))
-
-
-def _variance(values: Sequence[float]) -> float:
-    mean = fmean(values)
-    return sum((value - mean) ** 2 for value in values) / (len(values) - 1)
 
 
 def _answers(benchmark: Benchmark, stored: Sequence[Rating]) -> list[Answer]:

@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 
 from harness import Difference
+from harness.analysis import Agreement
 from harness_leaderboard.queries.findings import Finding
 from harness_leaderboard.queries.published import Published
 from harness_leaderboard.queries.ranking import Place, Ranking
-from harness_leaderboard.queries.ratings import Agreement, Rated, Ratings
-from harness_leaderboard.queries.run_info import also_differs
+from harness_leaderboard.queries.ratings import Rated, Ratings
+from harness_leaderboard.queries.wording import also_differs
 from harness_leaderboard.tables.formats import Cell, Table
 
 DIFFERENCE = ("difference", "low", "high", "p", "verdict", "detectable")
@@ -53,7 +54,7 @@ def of_ranking(ranking: Ranking, places: Sequence[Place]) -> Table:
             ranking.benchmark.names[info.run.id],
             *(score.value, score.low, score.high),
             standing,
-            *(info.focus, info.size, info.quantization or "", info.backend),
+            *(info.focus, info.size, info.quantization or "", info.run.backend),
             *(info.tokens or None, info.run.model_seconds or None, info.run.id),
         ]
         for rank, info, score, standing in places

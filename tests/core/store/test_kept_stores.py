@@ -12,6 +12,7 @@ import pytest
 
 import harness
 from harness import LogProbability, UserError
+from harness.analysis import Setup, differences
 from harness.store import read_ratings
 from harness_leaderboard.queries.board import read_board
 from harness_leaderboard.queries.helped import changes
@@ -42,6 +43,9 @@ def test_its_runs_database_and_ratings_open_whole(caplog):
     with duckdb.connect("results/results.duckdb", read_only=True) as database:
         query = "SELECT count(DISTINCT run), count(*) FROM examples"
         assert database.sql(query).fetchall() == [(6, 73)]
+        assert database.sql("FROM meta").fetchall() == [(2,)]
+        assert database.sql("SELECT count(declaration) FROM runs").fetchall() == [(1,)]
+        assert database.sql("SELECT count(metadata) FROM examples").fetchall() == [(73,)]
     assert [(rating.rater, rating.run) for rating in read_ratings()] == [("test", runs[-1].id)]
     assert caplog.messages == []
 
@@ -66,6 +70,26 @@ def test_its_systems_answer_as_they_did(name, monkeypatch):
     assert now == pytest.approx(then, abs=1e-3)
 
 
+def test_a_users_own_view_outlives_the_migration():
+    with duckdb.connect("results/results.duckdb") as database:
+        database.execute("CREATE VIEW mine AS SELECT model FROM runs")
+    harness.Store().runs()
+    with duckdb.connect("results/results.duckdb", read_only=True) as database:
+        assert database.sql("SELECT count(*), max(format) FROM mine, meta").fetchall() == [(5, 2)]
+
+
+def test_its_runs_are_exported_and_imported_whole(monkeypatch):
+    def contents():
+        return [(run, harness.show(run)) for run in harness.Store().runs()]
+
+    ours = contents()
+    harness.export_runs("parcel")
+    for folder in ("parcel", "results"):
+        monkeypatch.setenv("HARNESS_RESULTS", f"from-{folder}")
+        harness.import_runs(folder)
+        assert contents() == ours
+
+
 def test_a_run_that_is_repeated_today_replaces_the_stored_one():
     hub_id("smollm2-135m")
     stored = harness.Store().runs()[-1]
@@ -75,17 +99,17 @@ def test_a_run_that_is_repeated_today_replaces_the_stored_one():
     )
     assert again.settings != stored.settings
     assert harness.Store().replacements([stored, again]) == {stored.id: again}
-    assert again.settings_unlike([stored]) == []
+    assert differences(Setup.of(again), Setup.of(stored)) == ()
 
 
 def test_newer_formats_are_refused_by_name_and_left_untouched():
     run = min(Path("results/runs").iterdir())
     table = pq.read_table(run)
-    pq.write_table(table.replace_schema_metadata({"harness.format": "2"}), run)
+    pq.write_table(table.replace_schema_metadata({"harness.format": "3"}), run)
     record = Path("results/systems/trained/system.json")
     record.write_text(json.dumps({"format": 2}))
     with duckdb.connect("results/results.duckdb") as database:
-        database.execute("UPDATE meta SET format = 2")
+        database.execute("UPDATE meta SET format = 3")
     with closing(sqlite3.connect("results/ratings.sqlite")) as ratings:
         ratings.execute("PRAGMA user_version = 2")
     newer = [run, record, Path("results/results.duckdb"), Path("results/ratings.sqlite")]

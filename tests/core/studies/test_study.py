@@ -129,8 +129,7 @@ def test_a_run_that_is_damaged_or_came_out_the_same_again_is_put_right_once(toys
     damaged[60] ^= 1
     path.write_bytes(damaged)
     assert study(text).findings[0].variants[0].score.value == 42 / 120
-    with Path("train.csv").open("a") as file:
-        file.write("2001,a2001\n")
+    monkeypatch.setattr("harness.evaluation.evaluation.version", lambda _: "a later one")
     assert study(text).runs[0].id == run.id
     monkeypatch.setenv("HARNESS_CACHE", "another")
     toys.asked.clear()

@@ -1,10 +1,9 @@
 """An adapted system, as lines and cells."""
 
-import shlex
 from collections.abc import Iterator
 
 from harness.records.adaptation import Adaptation, Curve, Search
-from harness.util.hashing import to_json
+from harness.records.commands import command_line
 
 
 def cost_line(made: Adaptation) -> str:
@@ -16,11 +15,8 @@ def cost_line(made: Adaptation) -> str:
 
 
 def scoring_command(made: Adaptation) -> str:
-    words = ["harness", "run", "--task", made.asked["task"]]
-    words += ["--split", made.asked["split"]] if made.asked["split"] else []
-    for key, value in made.data_settings.items() if made.search else ():
-        words += ["--set", f"{key}={value if isinstance(value, str) else to_json(value)}"]
-    return shlex.join([*words, "--model", made.name])
+    flags = {"task": made.asked["task"], "split": made.asked["split"], "model": made.name}
+    return command_line("run", flags, made.data_settings if made.search else {})
 
 
 def curve_cells(curve: Curve) -> list[str]:

@@ -58,6 +58,9 @@ class JsonLines:
                 "a": _side(comparison.a),
                 "b": _side(comparison.b),
                 "constant": comparison.constant,
+                "differences": [
+                    {"name": name, "a": a, "b": b} for name, a, b in comparison.differences
+                ],
                 "summary": comparison.summary(),
             }
         )

@@ -10,7 +10,7 @@ from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
-from harness.analysis.comparison import Comparison
+from harness.analysis.comparison import Comparison, labels_of
 from harness.analysis.confusion_matrix import Confusion
 from harness.analysis.listing import Row
 from harness.analysis.wording import count_meanings
@@ -88,8 +88,8 @@ class Tables:
     def comparison(self, comparison: Comparison) -> None:
         a, b = comparison.a, comparison.b
         self.say(f"{a.task}, {a.split}. Examples: {a.examples}, groups: {a.groups}", "bold")
-        for side, run in (("A", a), ("B", b)):
-            self.say(f"{side}: {run.name_among([a, b])} (run {run.id})")
+        for side, run, label in zip("AB", (a, b), labels_of([a, b]), strict=True):
+            self.say(f"{side}: {label} (run {run.id})")
             self._note(runs.rank_line(run), "   ")
             self._note(runs.model_line(run), "   ")
             self._counts(run.counts, "   ")
@@ -112,7 +112,8 @@ class Tables:
         first, *_ = compared = list(by_id.values())
         headline, common = first.headline, _common([run.unranked for run in compared])
         names = {
-            run.id: _marked_name(run.name_among(compared), run.unranked, common) for run in compared
+            run.id: _marked_name(label, run.unranked, common)
+            for run, label in zip(compared, labels_of(compared), strict=True)
         }
         is_star = all(c.b.id == first.id for c in comparisons)
         against = "Against the first" + " that differs in one thing" * (not is_star)
