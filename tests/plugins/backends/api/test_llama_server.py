@@ -13,6 +13,11 @@ KEY = "only-for-this-test"
 CUES = ["run", "--task", "germeval_cues", "--split", "sample", "--model"]
 
 
+@pytest.fixture
+def no_certificates():
+    """Keep them here, since the reference model comes from the hub."""
+
+
 @pytest.fixture(scope="module")
 def url(smollm2_gguf):
     with llama_server(smollm2_gguf, "--api-key", KEY, "-c", "1024", "-np", "2") as url:
