@@ -59,6 +59,7 @@ def test_a_tagger_learns_a_tagging(words, tiny_bertscore):
     assert exact_match("tagging") > 0.8
 
 
+@pytest.mark.slow
 def test_a_search_changes_the_labels_in_handles(words):
     harness.adapt("weather", "notes:a", "verbalize", "searched")
     runs = [harness.run("weather", model) for model in ("notes:a", "searched")]

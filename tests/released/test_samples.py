@@ -113,6 +113,7 @@ def test_the_file_of_a_speech():
     assert run.metrics["joint_f1"].value == 1
 
 
+@pytest.mark.slow
 def test_the_line_of_a_rating(toys):
     """Its run is in no store but the author's, so it is given one of this store."""
     [line] = texts_in(PAGES["dialogue"], "json")

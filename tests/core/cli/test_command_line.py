@@ -10,6 +10,7 @@ SAMPLE = ["--task", "germeval_full", "--split", "sample"]
 RUN = ["run", *SAMPLE, "--model", "lexicon"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("arguments", [["--help"], ["list", "tasks"], ["list", "models"]])
 def test_light_commands_import_no_ml_library(arguments):
     done = cli(*arguments, PYTHONPROFILEIMPORTTIME="1")

@@ -42,6 +42,7 @@ def fingerprint(task="task.toml"):
     return benchmark.fingerprint
 
 
+@pytest.mark.slow
 def test_a_run_reports_what_the_task_file_says_now():
     found = []
     for more in ("", 'language = "de"\n'):
