@@ -73,5 +73,5 @@ def _change_of_data(a: Run, b: Run) -> str:
     of_a, of_b = a.all_columns, b.all_columns
     same = {name for name in of_a if of_a[name] == of_b.get(name)}
     changed = [name for name in a.columns | b.columns if name not in same]
-    # Other ids or gold change the digest of every column.
-    return f"the column {some_of(changed)}" if same else "some ids, inputs or right answers"
+    # Other ids, groups or gold change the digest of every column.
+    return f"the column {some_of(changed)}" if same else "some ids, groups, inputs or right answers"

@@ -36,7 +36,9 @@ def explain(
         task, examples, predictions = _typed(found, results)
         marked = task.explain(examples, predictions)
     else:
-        marked = [Explanation.plain(r.input, r.gold, r.output, _correct(r)) for r in results]
+        marked = [
+            Explanation.plain(_with_metadata(r), r.gold, r.output, _correct(r)) for r in results
+        ]
     return [(r, _with_edits(marks, r)) for r, marks in zip(results, marked, strict=True)]
 
 
@@ -76,6 +78,11 @@ def _with_edits(marks: Explanation, result: Result) -> Explanation:
         after = next((at + 1 for at, (label, _) in enumerate(lines) if label == field), len(lines))
         lines.insert(after, (f"{field}, edited", [Piece(text)]))
     return replace(marks, lines=lines)
+
+
+def _with_metadata(result: Result) -> Json:
+    """The whole row of a table, whose unused columns can help to understand an error."""
+    return result.input | result.metadata if isinstance(result.input, dict) else result.input
 
 
 def _correct(result: Result) -> bool | None:

@@ -17,7 +17,7 @@ from harness.records.setup import PICK, STAND_IN, Setup, differences, flattened
 from harness.registry.manager import BUILT_IN
 from harness.registry.resolve import find_metric, open_tasks
 from harness.tasks.columns import column_digests
-from harness.tasks.files import FromFiles
+from harness.tasks.files import LocalData
 from harness.tasks.task import AnyTask
 from harness.tasks.training import TrainingHooks
 from harness.tasks.training_data import examples_digest, training_digest
@@ -57,7 +57,7 @@ class _Opened:
 
     def __init__(self, task: AnyTask) -> None:
         self.task = task
-        self.is_local = isinstance(task, FromFiles) and len(task.files()) > len(task.splits)
+        self.is_local = isinstance(task, LocalData) and task.has_only_local_data()
 
     @cached_property
     def data(self) -> dict[str, Json]:

@@ -52,7 +52,10 @@ def _with_columns(run: Run, results_of: Callable[[Run], list[Result]]) -> Run | 
     """A run of format 1 has all columns in its input, and any of them may have been used."""
     if run.has_text and not run.selection:
         with suppress(UserError):
-            rows = [(result.id, result.gold, result.input) for result in results_of(run)]
-            if all(isinstance(cells, dict) for *_, cells in rows):
+            results = results_of(run)
+            # Without a group column, equal rows were stored under the id of the first.
+            is_grouped = bool({r.group for r in results} - {r.id for r in results})
+            rows = [([r.id, r.group if is_grouped else r.id, r.gold], r.input) for r in results]
+            if all(isinstance(cells, dict) for _, cells in rows):
                 return run.model_copy(update={"columns": digests_by_column(rows)})
     return None

@@ -22,19 +22,19 @@ def column_digests(examples: Sequence[AnyExample]) -> tuple[dict[str, str], dict
     rows = [example for example in examples if isinstance(example, TableRow)]
     if not rows:
         return {}, {}
-    digests = digests_by_column([(row.id, row.gold, row.cells) for row in rows])
+    digests = digests_by_column([([row.id, row.group, row.gold], row.cells) for row in rows])
     used = {name: digests.pop(name) for name in rows[0].input}
     return used, digests
 
 
-def digests_by_column(rows: Sequence[tuple[str, Json, Mapping[str, Json]]]) -> dict[str, str]:
-    """Return a digest for each column, given each row's id, gold and cells.
+def digests_by_column(rows: Sequence[tuple[Json, Mapping[str, Json]]]) -> dict[str, str]:
+    """Return a digest for each column, given each row's id, group and gold, and then its cells.
 
-    Each also covers the ids and the gold, so two tables that agree in a column have the same rows.
+    Each digest covers the former too, so two tables that agree in a column have the same rows.
     """
-    common = digest_all((id, gold) for id, gold, _ in rows)
-    names = dict.fromkeys(name for *_, cells in rows for name in cells)
+    common = digest_all(key for key, _ in rows)
+    names = dict.fromkeys(name for _, cells in rows for name in cells)
     return {
-        name: digest(common, [cells.get(name) for *_, cells in rows])[:DIGEST_LENGTH]
+        name: digest(common, [cells.get(name) for _, cells in rows])[:DIGEST_LENGTH]
         for name in names
     }

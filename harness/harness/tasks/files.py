@@ -38,3 +38,11 @@ class FromFiles(Protocol):
 
     def left_out_ids(self) -> Sequence[str]:
         """The ids of rows that are not examples. Outputs for them are passed over."""
+
+
+@runtime_checkable
+class LocalData(Protocol):
+    """A task that can tell whether reading its data would download anything."""
+
+    def has_only_local_data(self) -> bool:
+        """Whether all its data is in the user's own files."""

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from harness import Example, UserError, unknown
 from harness.data import normalized, plain_number
+from harness.tasks import TableRow
 from harness.util import at, some_of
 from harness_tasks.kinds.labels import labels_named
 from harness_tasks.kinds.shots import RowExample
@@ -34,7 +35,7 @@ class Split(NamedTuple):
 
 
 def read_examples(declared: Declaration, path: Path, shown: Collection[str]) -> Split:
-    """Without `inputs`, all columns but the target are input, so any prompt is one benchmark."""
+    """The input is the declared `inputs`, or else the columns that are shown and the group."""
     targets, group, inputs = declared.target, declared.group, declared.input_columns
     needed = list(dict.fromkeys([*shown, *inputs, *targets, *filter(None, [group])]))
     rows = _by_id(read_table(path, needed, declared))
@@ -44,13 +45,16 @@ def read_examples(declared: Declaration, path: Path, shown: Collection[str]) -> 
     if not rows:
         raise UserError(f"{path}: every row is blank in {some_of(list(shown))}.")
     labels = _labels(declared, path, list(rows.values()))
+    used = inputs or [name for name in needed if name not in targets]
     for index, (id, row) in enumerate(rows.items()):
         cells = {name: _joined(value) for name, value in row.values.items() if name not in targets}
-        input = {name: cells[name] for name in inputs or cells}
+        input = {name: cells[name] for name in used}
         metadata = {name: cells[name] for name in cells if name not in input and name != "id"}
         gold = labels[index] if labels else _references(row, targets)
         its_group = _required(row, group) if group else id
-        found.examples.append(Example(id, input, gold, its_group, metadata))
+        parts = id, input, gold, its_group, metadata
+        # Without `inputs`, another run's prompt can show any of the cells.
+        found.examples.append(Example(*parts) if inputs else TableRow(*parts, cells))
     _report_blanks(path, found)
     return found
 

@@ -72,6 +72,9 @@ class FileTask(DeclaredTask):
         sources = self.declaration.data.values()
         return [self.path, *(source.file for source in sources if isinstance(source, LocalFile))]
 
+    def has_only_local_data(self) -> bool:
+        return all(isinstance(source, LocalFile) for source in self.declaration.data.values())
+
     def left_out_ids(self) -> list[str]:
         return [*self._scored.blank, *(self._scored.several_labels or ())]
 
