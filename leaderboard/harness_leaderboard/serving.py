@@ -45,7 +45,7 @@ def rate(
 
 
 def settings(host: str, port: int) -> dict[str, Any]:
-    """As flags, so that neither a config.toml nor a variable can change them."""
+    """Options as flags, so that neither a config.toml nor a variable can change them."""
     return {
         "server.address": host,
         "server.port": port,

@@ -180,6 +180,17 @@ def test_a_gap_closes_for_a_task_file_in_a_subfolder(toys, monkeypatch, tmp_path
     assert match.b.run.invocation.task == str(Path("work/t.toml"))
 
 
+def test_a_parent_with_another_source_is_not_the_one_that_was_adapted(task):
+    harness.adapt(task, "mono", "memorise", "mine")
+    edit("models.toml", "knows:20", "knows:9")
+    list(harness.run_all([task], ["mine", "mono"]))
+    board = read_board()
+    [alone] = without_parent(board)
+    assert Commands(board.catalogue).for_parent(alone.info).changes == [
+        "mine was made from 20, which mono no longer is."
+    ]
+
+
 def test_a_parent_is_run_with_its_systems_own_setup():
     task = planted.write_task("{text}", lambda n: (f"{n} ja", "ja"))
     harness.plugins().register(planted)

@@ -133,11 +133,11 @@ class Comparison:
 def compare(
     a: Run | str, b: Run | str, *, shared: bool = False, only: str | None = None
 ) -> Comparison:
-    """The paired difference A minus B. A run is given by itself, its id or its model's name.
+    """Return the paired difference A minus B, with its interval and verdict, for each score.
 
-    With `shared`, runs that cover different examples, or whose data has gained or lost rows, are
-    compared on the examples that are the same in both.
-    `only` names the one score to compare, which then is the headline.
+    A run is given by itself, its id or its model's name. With `shared`, runs that cover different
+    examples, or whose data has gained or lost rows, are compared on the examples that are the same
+    in both. `only` names the one score to compare, which then is the headline.
     """
     run_a, run_b = stored = Store().find(a, b)
     paired, measures = pair(run_a, run_b, shared=shared), stored_measures(run_a)
@@ -192,7 +192,7 @@ def corrected(comparisons: Sequence[Comparison]) -> list[Comparison]:
 
 
 def one_change_at_a_time(runs: Iterable[Run]) -> list[list[Comparison]]:
-    """For each benchmark with several of `runs`: each against the first that differs in one thing.
+    """For each benchmark of a sweep, compares each run with the first that differs in one thing.
 
     Only the headline is compared, and its p-values are corrected for their number.
     """
@@ -214,7 +214,7 @@ def labels_of(runs: Sequence[Run]) -> list[str]:
 
 
 def _arms(runs: Sequence[Run]) -> list[Arm]:
-    """With the settings that were swept, which are those in which one model's runs differ."""
+    """The runs with only the swept settings, which are those in which one model's runs differ."""
     setups = list(map(Setup.of, runs))
     of_model: dict[str, list[Setup]] = defaultdict(list)
     for setup in setups:

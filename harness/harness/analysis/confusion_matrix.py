@@ -15,12 +15,14 @@ NO_ANSWER = "(no answer)"
 
 @dataclass(frozen=True)
 class Confusion:
+    """A confusion matrix, with a row for each gold label."""
+
     predicted: list[str]
     rows: dict[str, list[int]]
     """For each gold label, how often each of `predicted` was the answer."""
 
     def commonest(self, count: int) -> list[tuple[str, str, int]]:
-        """The most frequent mistakes: the gold label, the answer, and how often."""
+        """Return the most frequent mistakes: the gold label, the answer, and how often."""
         mistakes = (
             (gold, answer, times)
             for gold, row in self.rows.items()
@@ -31,7 +33,10 @@ class Confusion:
 
 
 def confusion(run: Run | str) -> Confusion | None:
-    """For a run with a metric whose tallies are named `gold:LABEL` and `predicted:LABEL`."""
+    """Return a run's confusion matrix, or None if its task has no labels.
+
+    It is made from tallies that are named `gold:LABEL` and `predicted:LABEL`.
+    """
     store = Store()
     [found] = store.find(run)
     for tallies in store.tallies(found).by_metric.values():

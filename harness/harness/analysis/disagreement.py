@@ -10,6 +10,8 @@ from harness.store.store import Store
 
 
 class Disagreement(NamedTuple):
+    """One example, with the score that each of two runs has on it."""
+
     id: str
     group: str
     a: float | None
@@ -20,9 +22,10 @@ class Disagreement(NamedTuple):
 
 
 def disagreements(a: Run, b: Run, score: str) -> list[Disagreement]:
-    """First those that would move the difference in `score` most if the two swapped them.
+    """Return the examples that two runs share, those that most decide `score` first.
 
-    For a mean, that is the gap between the example's scores. For F1, a long example counts more.
+    An example's weight is how far the difference would move if the runs swapped it. For a mean,
+    that is the gap between its scores. For F1, a long example counts more.
     """
     paired, store = pair(a, b, shared=True), Store()
     weight = np.zeros(len(paired.ids))

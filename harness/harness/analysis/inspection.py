@@ -23,14 +23,14 @@ from harness.util.spreadsheets import TABLE_SUFFIXES, as_table
 
 
 def show(run: Run | str) -> list[Result]:
-    """Every example of a run, with its output, prompts and raw replies."""
+    """Return every example of a run, with its output, prompts and raw replies."""
     return _stored(run)[1]
 
 
 def explain(
     run: Run | str, groups: Collection[str] | None = None
 ) -> list[tuple[Result, Explanation]]:
-    """A run's examples, or those of some groups, marked as its task marks them."""
+    """Return a run's examples, or those of some groups, each with its errors marked."""
     found, results = _stored(run, groups)
     if task_name_of(found):
         task, examples, predictions = _typed(found, results)
@@ -72,7 +72,7 @@ def _row(result: Result, marks: Explanation) -> dict[str, Json]:
 
 
 def _with_edits(marks: Explanation, result: Result) -> Explanation:
-    """Each edited text below the one that it was made from."""
+    """Puts each edited text below the one that it was made from."""
     lines = list(marks.lines)
     for field, text in result.details.get(EDITED, {}).items():
         after = next((at + 1 for at, (label, _) in enumerate(lines) if label == field), len(lines))
@@ -86,7 +86,7 @@ def _with_metadata(result: Result) -> Json:
 
 
 def _correct(result: Result) -> bool | None:
-    """What a metric says in a tally of this name, where it knows better than equality."""
+    """A metric's tally named `correct`, if there is one. It knows better than equality."""
     said = [tallies["correct"] for tallies in result.tallies.values() if "correct" in tallies]
     return all(said) if said else None
 

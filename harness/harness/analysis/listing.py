@@ -15,7 +15,11 @@ Row = dict[str, Json]
 
 
 def list_entries(kind: str) -> list[Row]:
-    """A row for each task, model, recipe, backend, metric, table or run. Each has a `name`."""
+    """Return what `harness list KIND` prints, as a dictionary for each row.
+
+    `kind` is `tasks`, `models`, `recipes`, `backends`, `metrics`, `tables` or `runs`. Each row has
+    a `name`.
+    """
     if kind not in _LISTS:
         raise unknown("list", kind, _LISTS)
     return _LISTS[kind]()

@@ -48,7 +48,7 @@ def agreement(answers: Iterable[Answer], categories: Iterable[str]) -> list[Agre
 
 
 def krippendorffs_alpha(units: Sequence[Sequence[float]]) -> float | None:
-    """For interval data. None if all answers are the same, or none can be paired."""
+    """Alpha for interval data. None if all answers are the same, or none can be paired."""
     paired = [unit for unit in units if len(unit) > 1]
     values = np.array([value for unit in paired for value in unit])
     if not paired or not values.var():

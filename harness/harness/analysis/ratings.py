@@ -24,7 +24,7 @@ log = logging.getLogger("harness")
 
 
 def questions_of(run: Run) -> tuple[Question, ...]:
-    """None if its task has none, or has changed since."""
+    """Return the questions for a run's raters. There are none if its task has changed since."""
     if not (name := task_name_of(run)):
         return ()
     task = registry.load("task", name)
@@ -49,9 +49,9 @@ def holds_ratings(path: Path) -> bool:
 
 
 def import_ratings(path: str | PathLike[str]) -> int:
-    """All of a file's ratings or none. Returns how many were new.
+    """Store all of a file's ratings or none, and return how many were new.
 
-    Those of a run that the store lacks are kept, and count once it is there.
+    Ratings of a run that the store lacks are kept, and count once it is there.
     """
     runs = {run.id: run for run in Store().runs()}
     checked: dict[str, _Allowed] = {}
@@ -82,7 +82,7 @@ class _Allowed:
         self._answers = {q.id: [*q.answers, DOES_NOT_APPLY] for q in questions_of(run)}
 
     def as_asked(self, rating: Rating) -> Rating:
-        """With the question and the answer in the task's own spelling."""
+        """Checks a rating, and gives its question and answer the task's own spelling."""
         if self._examples is not None and rating.example not in self._examples:
             raise unknown("example", rating.example, self._examples)
         if not self._answers:

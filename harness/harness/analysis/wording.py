@@ -37,7 +37,7 @@ def count_meanings() -> dict[str, str]:
 
 
 def why_unranked(reasons: Sequence[str]) -> str:
-    """As a clause. A reason that a plugin gave is told by its name."""
+    """The reasons as a clause. One that a plugin gave is told by its name."""
     told = [REASONS.get(name, f"it is marked {name}") for name in reasons if name not in FAILURES]
     if failures := [name.replace("_", " ") for name in reasons if name in FAILURES]:
         told.append(f"most of its answers were {' or '.join(failures)}")

@@ -19,31 +19,37 @@ class _Record(BaseModel):
 
 
 class Point(_Record):
+    """The losses and the score at one step of training."""
+
     step: int
     loss: float | None = None
-    """The mean since the point before."""
+    """The mean training loss since the point before."""
     held_out_loss: float | None = None
     held_out_score: float | None = None
 
 
 class Curve(_Record):
+    """How the losses went during one stage of training."""
+
     points: tuple[Point, ...]
     kept: int
     """The step whose checkpoint is the result."""
 
 
 class Cost(_Record):
+    """What it took to make an adapted system."""
+
     seconds: float
     steps: int = 0
     tokens: int = 0
     trained_parameters: int = 0
     hardware: str = ""
     calls: int = 0
-    """To models, with those that the cache answered."""
+    """The requests to models, including those that the cache answered."""
 
 
 class Editing(_Record):
-    """An editor in front of a system."""
+    """An editor in front of a system, and the field of the input that it changes."""
 
     editor: str
     field: str
@@ -53,7 +59,7 @@ class Editing(_Record):
 
 
 class Candidate(_Record):
-    """One form of a system that a search came upon. `--set system.pick=NAME` runs it."""
+    """One variant of a system that a search tried. `--set system.pick=NAME` runs it."""
 
     name: str
     origin: str = ""
@@ -61,24 +67,27 @@ class Candidate(_Record):
     task_settings: dict[str, Json] = {}
     editing: Editing | None = None
     searched: dict[str, float] = {}
-    """Its scores on the examples that the search saw, and so too high."""
+    """Its scores on the examples that the search saw, which overrate it."""
     on_front: bool = False
     held_out: dict[str, Score] = {}
     held_out_tokens: int = 0
 
     @property
     def description(self) -> str:
+        """The candidate's settings, or else how it was made."""
         settings = (f"{key}={to_json(value)}" for key, value in self.task_settings.items())
         return " ".join(settings) or self.origin
 
 
 class Search(_Record):
+    """The candidates that a search tried, and how the best did on held-out examples."""
+
     objectives: tuple[str, ...]
     search_examples: int
     held_out_examples: int
     candidates: tuple[Candidate, ...]
     best: str
-    """Chosen before any held-out example was seen."""
+    """The candidate that was chosen before any held-out example was seen."""
     gain: dict[str, Difference]
     """The best minus the start, on the held-out examples."""
     kept: str
@@ -88,6 +97,7 @@ class Search(_Record):
     """Whether its candidates' settings can hold words of the examples, which are not published."""
 
     def summary(self) -> str:
+        """Return a few sentences that say what the search gained and what it kept."""
         if self.best == START:
             return "Nothing beat the starting point in the search, so it is kept."
         gains = "; ".join(f"{name} {_told(found)}" for name, found in self.gain.items())
@@ -100,6 +110,8 @@ class Search(_Record):
 
 
 class Adaptation(_Record):
+    """How an adapted system was made: its parent, recipe, settings, data and cost."""
+
     name: str
     created: datetime
     parent: str
@@ -109,7 +121,7 @@ class Adaptation(_Record):
     lever: Lever
     task: str
     family: str
-    """Of the tasks that get `task_settings`."""
+    """The family of tasks on which `task_settings` apply."""
     asked: dict[str, Json]
     """The command's `task`, `split` and `settings`, in the user's words."""
     settings: dict[str, Json]
@@ -120,16 +132,16 @@ class Adaptation(_Record):
     counts: dict[str, int]
     cost: Cost
     curves: dict[str, Curve]
-    """By stage."""
+    """The training curve of each stage."""
     libraries: dict[str, str]
     task_settings: dict[str, Json]
     model_settings: dict[str, Json]
     files: dict[str, str]
     """Model settings whose values are paths within the system's folder."""
     data_settings: dict[str, Json] = {}
-    """Those of the user's settings that chose the task's data."""
+    """The user's settings that chose the task's data."""
     editings: tuple[Editing, ...] = ()
-    """The parent's, in the order in which an input passes them."""
+    """The parent's editors, in the order in which an input passes them."""
     search: Search | None = None
     training_data: str | None = None
     """A digest of the task's training examples as they were then, if it learnt from any."""

@@ -17,6 +17,8 @@ QUANTIZED = ("gguf:", "bnb4:", "bnb8:")
 
 
 class ModelEntry(BaseModel):
+    """A named model: where it comes from, and what the leaderboard says about it."""
+
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     name: str
@@ -27,7 +29,7 @@ class ModelEntry(BaseModel):
     focus: Literal["monolingual", "multilingual"] | None = None
     languages: tuple[str, ...] = ()
     base: bool = False
-    """It has not learnt to chat, so it gets plain text even if it comes with a chat template."""
+    """Whether it is a base model, which gets plain text even if it has a chat template."""
     parent: str | None = None
     counterpart: str | None = None
     """The multilingual model that a monolingual one is fairly compared with."""
@@ -38,7 +40,10 @@ class ModelEntry(BaseModel):
 
 
 def read_catalogue(path: Path, known: Mapping[str, ModelEntry]) -> dict[str, ModelEntry]:
-    """`known` with the file's entries. One that has a known name changes just the keys it gives."""
+    """Return `known` with the entries of a `models.toml`.
+
+    An entry that has a known name changes only the keys that it gives.
+    """
     tables = read_toml(path)
     entries = dict(known)
     try:
@@ -63,7 +68,7 @@ def read_catalogue(path: Path, known: Mapping[str, ModelEntry]) -> dict[str, Mod
 
 
 def absolute_source(source: str) -> str:
-    """So that a `BACKEND:PATH` means the same from any folder."""
+    """Return a `BACKEND:PATH` with an absolute path, so that it works from any folder."""
     backend, _, target = source.partition(":")
     return f"{backend}:{Path(target).resolve()}" if target and Path(target).exists() else source
 
@@ -71,7 +76,7 @@ def absolute_source(source: str) -> str:
 def variant_entry(
     backend: str, target: str, original: str, known: Mapping[str, ModelEntry]
 ) -> ModelEntry:
-    """For `backend:target`, where `target` is a known name or one for the backend `original`."""
+    """The entry for `backend:target`, where `target` names a model of the backend `original`."""
     target = target.removeprefix(f"{original}:")
     source = f"{original}:{target}"
     same = (entry for entry in known.values() if entry.source.casefold() == source.casefold())

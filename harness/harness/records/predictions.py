@@ -45,7 +45,7 @@ class Predictions:
         )
 
     def followed_by(self, later: "Predictions") -> "Predictions":
-        """These, and then what the same system made of more examples."""
+        """Return these predictions, followed by the same system's for more examples."""
         ways = {self.prompting, later.prompting} - {None}
         return replace(
             later,
@@ -57,7 +57,7 @@ class Predictions:
         )
 
     def reordered(self, positions: Sequence[int]) -> "Predictions":
-        """With the predictions that are now at `positions`, in that order."""
+        """Return the predictions at `positions`, in that order."""
         return replace(
             self,
             predictions=[self.predictions[at] for at in positions],

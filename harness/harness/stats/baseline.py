@@ -14,7 +14,7 @@ CHEAP_TEXT_METRICS = ("exact_match", "rouge")
 
 
 def of_commonest_label(tallies: GroupTotals, measures: Mapping[str, Measure]) -> dict[str, float]:
-    """From the tallies of any run of `classification`. Nothing for those of another metric."""
+    """The commonest label's scores, from the tallies of `classification`. Else nothing."""
     totals = dict(zip(tallies.names, tallies.rows.sum(axis=0), strict=True))
     gold = {name: total for name, total in totals.items() if name.startswith("gold:")}
     kinds = {name.partition(":")[0] for name in totals}
@@ -28,7 +28,7 @@ def of_commonest_label(tallies: GroupTotals, measures: Mapping[str, Measure]) ->
 
 
 def of_commonest_reference(metric: Metric, examples: Sequence[AnyExample]) -> dict[str, float]:
-    """Nothing where no reference comes twice."""
+    """The commonest reference's scores. Nothing where no reference comes twice."""
     times = Counter(text for example in examples for text in dict.fromkeys(example.references))
     commonest = max(times, key=times.__getitem__, default="")
     if times[commonest] < 2:

@@ -26,6 +26,8 @@ ROUNDING = 1e-6
 
 @dataclass(frozen=True)
 class Score:
+    """A score with its 95% interval. The bounds are None where there is no interval."""
+
     value: float
     low: float | None
     high: float | None
@@ -93,7 +95,7 @@ class Gap(NamedTuple):
 
 
 def estimate(totals: GroupTotals, measures: Mapping[str, Measure]) -> dict[str, Score]:
-    """Each measure that is defined on this data, with its interval."""
+    """Return each measure that is defined on this data, with its interval."""
     scores = {}
     for name, measure in measures.items():
         if np.isfinite(value := totals.value(measure)):
@@ -104,7 +106,7 @@ def estimate(totals: GroupTotals, measures: Mapping[str, Measure]) -> dict[str, 
 
 
 def gap_between(a: GroupTotals, b: GroupTotals, measure: Measure) -> Gap | None:
-    """For A minus B. None where the groups are too few for an interval."""
+    """The interval of A minus B. None where the groups are too few for an interval."""
     of_a, of_b = (Jackknife(x.value(measure), x.without_each_group(measure)) for x in (a, b))
     if not (of_a.is_enough and of_b.is_enough):
         return None

@@ -11,43 +11,46 @@ from harness.metrics.metric import Array, Measure, ratio
 
 @dataclass(frozen=True)
 class GroupTotals:
-    """A row for each group, and a column for each tally."""
+    """A metric's tallies, with a row for each group and a column for each tally."""
 
     names: Sequence[str]
     rows: Array
 
     @classmethod
     def each(cls, tallies: Sequence[Mapping[str, float]]) -> "GroupTotals":
-        """With a row for each example."""
+        """Return a table with a row for each example's tallies."""
         names = sorted({name for example in tallies for name in example})
         return cls(names, np.array([[one.get(n, 0) for n in names] for one in tallies], float))
 
     def summed_by(self, groups: Sequence[str]) -> "GroupTotals":
-        """`groups` names one for each row."""
+        """Return the rows summed by group. `groups` names the group of each row."""
         row_of = {group: row for row, group in enumerate(sorted(set(groups)))}
         rows = np.zeros((len(row_of), len(self.names)))
         np.add.at(rows, [row_of[group] for group in groups], self.rows)
         return GroupTotals(self.names, rows)
 
     def with_columns(self, names: Sequence[str]) -> "GroupTotals":
+        """Return the table with these columns, of which any new ones are zero."""
         rows = np.zeros((len(self.rows), len(names)))
         rows[:, [names.index(name) for name in self.names]] = self.rows
         return GroupTotals(names, rows)
 
     def measured(self, measure: Measure, totals: Array) -> Array:
-        """The measure for each row of `totals`."""
+        """Return the measure for each row of `totals`."""
         # An overflow or 0/0 gives a value that is not finite, and that measure is left out.
         with np.errstate(all="ignore"):
             return measure.of(_Columns(self.names, totals))
 
     def value(self, measure: Measure) -> float:
+        """Return the measure on all groups together."""
         return float(self.measured(measure, self.rows.sum(axis=0, keepdims=True))[0])
 
     def without_each_group(self, measure: Measure) -> Array:
+        """Return the measure with each group left out in turn, for the jackknife."""
         return self.measured(measure, self.rows.sum(axis=0) - self.rows)
 
     def read_by(self, measure: Measure) -> NDArray[np.bool_]:
-        """For each column, whether the measure looks at it."""
+        """Return, for each column, whether the measure reads it."""
         columns = _Columns(self.names, self.rows[:1])
         with np.errstate(all="ignore"):
             measure.of(columns)

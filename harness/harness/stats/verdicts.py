@@ -19,6 +19,8 @@ SMALLEST_P = 1e-12
 
 @dataclass(frozen=True)
 class Difference:
+    """A's score minus B's, with its 95% interval, its p-value and the verdict."""
+
     difference: float
     low: float | None
     high: float | None
@@ -31,6 +33,7 @@ class Difference:
 
     @property
     def is_clear(self) -> bool:
+        """Whether p is below 0.05 and the interval excludes zero."""
         if self.p is None or self.low is None or self.high is None:
             return False
         return self.p < ALPHA and (self.low > 0 or self.high < 0)
@@ -39,7 +42,7 @@ class Difference:
 def paired_difference(
     a: GroupTotals, b: GroupTotals, measures: Mapping[str, Measure]
 ) -> dict[str, Difference]:
-    """A minus B, for two systems on the same groups."""
+    """Return A minus B in each measure, for two systems on the same groups."""
     observed = {name: a.value(measure) - b.value(measure) for name, measure in measures.items()}
     observed = {
         name: value
@@ -63,7 +66,7 @@ def paired_difference(
 
 
 def holm(differences: Sequence[Difference]) -> list[Difference]:
-    """With p-values, and so verdicts and intervals, corrected for looking at all of them."""
+    """Return the differences with p-values, verdicts and intervals corrected by Holm's method."""
     corrected = list(differences)
     tested = sorted((found.p, at) for at, found in enumerate(differences) if found.p is not None)
     p = 0.0
@@ -74,7 +77,7 @@ def holm(differences: Sequence[Difference]) -> list[Difference]:
 
 
 def across_seeds(found: Difference, groups: int, *sides: Sequence[float]) -> Difference:
-    """Widened for the spread of each side's scores over its seeds.
+    """The difference, widened for the spread of each side's scores over its seeds.
 
     The margins of examples and seeds add as squares, each with its own t quantile (Banerjee).
     Welch's single quantile would be too small whenever two seeds happen to be close.
@@ -102,7 +105,7 @@ def across_seeds(found: Difference, groups: int, *sides: Sequence[float]) -> Dif
 
 
 def _tested(found: Difference, p: float) -> Difference:
-    """With this p. A difference that is not clear has no verdict, and its interval reaches zero."""
+    """Sets p. A difference that is not clear has no verdict, and its interval reaches zero."""
     found = replace(found, p=p)
     if found.is_clear:
         return found

@@ -6,7 +6,7 @@ from harness.store.systems import read_systems
 
 
 def known_models() -> dict[str, ModelEntry]:
-    """The catalogue, by the names that `--model` takes."""
+    """Return the catalogue of models, by the names that `--model` takes."""
     known = registry.model_entries()
     known |= read_systems(taken={*known, *registry.entries("system")})
     return read_catalogue(USER_FILE, known) if USER_FILE.exists() else known

@@ -1,4 +1,4 @@
-"""From what users type, an id or a model's name, to runs."""
+"""Finding the run that a user means by an id or a model's name."""
 
 import logging
 from collections.abc import Callable, Sequence
@@ -17,9 +17,10 @@ log = logging.getLogger("harness")
 
 
 def find(names: Sequence[str], runs: Sequence[Run], owns: Callable[[Run], bool]) -> list[Run]:
-    """Where a name fits several: the others' benchmark decides, then ownership, then the last.
+    """A run for each name. Later runs in `runs` go before earlier ones.
 
-    Later runs in `runs` go before earlier ones.
+    Where a name fits several, those on the other names' benchmark are preferred, then the user's
+    own, and then the newest.
     """
     matches = [_matching(name, runs) for name in names]
     _check_all_have_run(names, matches, runs)
@@ -91,7 +92,7 @@ def _command(model: str, like: Run | None) -> str:
 
 
 def _those(runs: Sequence[Run], is_wanted: Callable[[Run], bool]) -> Sequence[Run]:
-    """All of them, if none is wanted."""
+    """The wanted runs, or all of them if none is wanted."""
     return list(filter(is_wanted, runs)) or runs
 
 

@@ -11,7 +11,7 @@ PREFIX = "example #"
 
 
 def spans_of(ids: Sequence[str], split: Sequence[str]) -> tuple[tuple[int, int], ...]:
-    """For `Run.spans`, which is empty where a run has the whole split."""
+    """The value of `Run.spans`, which is empty where a run has the whole split."""
     place_of = {id: place for place, id in enumerate(split)}
     spans: list[tuple[int, int]] = []
     for place in (place_of[id] for id in ids if len(ids) < len(split)):
@@ -51,7 +51,7 @@ def numbered(run: Run, runs: Sequence[Run], ids_of: Callable[[Run], list[str]]) 
 
 
 def _places(run: Run) -> Sequence[int]:
-    """Empty for a part of a split that an earlier version stored."""
+    """The places of a run's examples. Empty for an old partial run, which did not store them."""
     spans = [(0, run.examples)] if _is_complete(run) else run.spans
     if sum(len(range(*span)) for span in spans) != run.examples:
         return ()

@@ -23,9 +23,10 @@ _ADDRESS = re.compile(
 
 
 class Publisher:
-    """Each server and folder has one stand-in for all runs of the store.
+    """Makes copies of runs without their text, paths and addresses.
 
-    It is made from the id of the first run that has it, and so says nothing about the address.
+    Each server and folder has one stand-in for all runs of the store. It is made from the id of the
+    first run that has the address, and so says nothing about the address itself.
     """
 
     def __init__(self, store: Store) -> None:
@@ -77,7 +78,7 @@ class Publisher:
 
 
 def _data_files(run: Run) -> dict[str, str]:
-    """By their settings. A task records them as absolute paths, however they were typed."""
+    """The run's data files by their settings, which a task records as absolute paths."""
     return {
         key: value
         for key, value in run.settings.items()
@@ -86,7 +87,7 @@ def _data_files(run: Run) -> dict[str, str]:
 
 
 def _without_files(run: Run, stand_ins: Mapping[str, str]) -> dict[str, Json]:
-    """As JSON. The names of data files say too much, and a relative path looks like any text."""
+    """The run as JSON, without the names of its data files and the folder of its task file."""
     fields = run.model_dump(mode="json")
     asked = fields["invocation"]
     asked["path"] = ""
@@ -106,7 +107,7 @@ def _addresses(run: Run) -> list[re.Match[str]]:
 
 
 def _without_findings(run: dict[str, Json]) -> dict[str, Json]:
-    """Without the words that a search may have taken from the data, wherever they were put."""
+    """Replaces the words that a search may have taken from the data, wherever they are."""
     stand_ins: dict[tuple[str, str], str] = {}
     for made in run["catalogue"]["adaptations"] if run["catalogue"] else ():
         if not (search := made["search"]) or not search["may_quote_data"]:

@@ -31,7 +31,7 @@ WHERE :overrule OR excluded.saved > ratings.saved
 
 
 def rater_named(typed: str) -> str:
-    """One rater, however they space or capitalise their name."""
+    """Return a rater's name as it is stored, however it was spaced or capitalised."""
     name = " ".join(composed(storable(typed)).lower().split())
     if not 0 < len(name) <= LONGEST_NAME:
         raise ValueError(f"a rater's name has 1 to {LONGEST_NAME} characters")
@@ -42,6 +42,8 @@ Key = Annotated[str, AfterValidator(lambda text: text.strip()), Field(min_length
 
 
 class Rating(BaseModel):
+    """One rater's answer to one question about one example of a run."""
+
     model_config = ConfigDict(frozen=True, coerce_numbers_to_str=True)
 
     rater: Annotated[str, AfterValidator(rater_named)]
@@ -53,7 +55,7 @@ class Rating(BaseModel):
 
 
 def save_ratings(ratings: Iterable[Rating], *, overrule: bool = False) -> int:
-    """All or none. Returns how many were new.
+    """Store all of the ratings or none, and return how many were new.
 
     Of two answers to one question the later stays, or with `overrule` the one given here.
     """
@@ -74,6 +76,7 @@ def save_ratings(ratings: Iterable[Rating], *, overrule: bool = False) -> int:
 
 
 def read_ratings(rater: str | None = None) -> list[Rating]:
+    """Return the stored ratings, or those of one rater, oldest first."""
     if not (results_folder() / "ratings.sqlite").exists():
         return []
     with _opened("ro") as connection:

@@ -9,7 +9,7 @@ from harness.util.hashing import Json, digest
 
 
 def replacements(runs: Sequence[Run], model_of: Callable[[Run], Json]) -> dict[str, Run]:
-    """By the id of each run that is like a later one in `runs`: the one that counts instead."""
+    """Maps the id of each run that is like a later one to the run that counts instead."""
     similar: dict[object, list[Run]] = defaultdict(list)
     for run in reversed(runs):
         examples = run.examples, run.invocation.limit or run.selection
@@ -37,20 +37,20 @@ def what_the_name_stood_for(run: Run) -> Json:
 
 
 def last_by_name(runs: Sequence[Run]) -> list[Run]:
-    """What is left for a model's name to mean. Later runs in `runs` go before earlier ones."""
+    """The runs that a model's name can still mean. Later runs go before earlier ones."""
     current = on_last_versions(runs)
     replaced = replacements(current, lambda run: run.model)
     return [run for run in current if run.id not in replaced]
 
 
 def on_last_versions(runs: Sequence[Run]) -> list[Run]:
-    """Without those whose task, data or metrics had changed by the time of a later one."""
+    """Leaves out runs whose task, data or metrics had changed by the time of a later one."""
     last = {_asked_for(run): run.benchmark for run in runs}
     return [run for run in runs if run.benchmark == last[_asked_for(run)]]
 
 
 def _asked_for(run: Run) -> str:
-    """What a user says to choose a benchmark."""
+    """A digest of what the user typed to choose the benchmark."""
     choosing = {
         key: value
         for key, value in run.invocation.settings.items()

@@ -91,7 +91,7 @@ def _remembered_run(path: Path, *_state: int) -> Run:
 
 
 def read_run(path: Path) -> Run:
-    """Without any key or password that an earlier version stored in it."""
+    """Reads a run of any format, and hides any key or password that an earlier version stored."""
     header = read_header(path)
     with _as_damage(path):
         return Run.model_validate(without_secrets(json.loads(header)))
@@ -175,7 +175,7 @@ def _array(numbers: pa.Array) -> NDArray[Any]:
 
 
 def read_outputs(path: Path) -> dict[str, str]:
-    """As JSON, by example."""
+    """Each example's output as JSON text, by its id."""
     with _opened(path) as file:
         columns = file.read(["id", "output"]).to_pydict()
         return dict(zip(columns["id"], columns["output"], strict=True))

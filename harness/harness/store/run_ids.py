@@ -39,7 +39,7 @@ def run_id(run: Run, results: Sequence[Result]) -> str:
 
 
 def id_in(store: Store, run: Run) -> str:
-    """The same run may be stored under an earlier version's id, which ratings refer to."""
+    """The run's id, or an earlier version's id for the same run, which ratings may refer to."""
     alike = (one for one in store.contents()[0] if (one.model, one.data) == (run.model, run.data))
     for stored in () if store.owns(run) else alike:
         unknown = {name for name in NEW_IN_FORMAT_2 if getattr(stored, name) is None}

@@ -18,6 +18,8 @@ log = logging.getLogger("harness")
 
 
 class Store:
+    """The results folder, which is `results` or the one that `HARNESS_RESULTS` names."""
+
     def __init__(self) -> None:
         self.folder = results_folder()
         self._runs = self.folder / "runs"
@@ -25,20 +27,20 @@ class Store:
         self._lock = FileLock(self.folder / ".lock")
 
     def check_writable(self) -> None:
-        """Fail now, and not after hours of work."""
+        """Raise `UserError` if no run could be stored, so that long work is not lost."""
         disk.check_writable(self._runs)
 
     def add(self, run: Run, results: Sequence[Result], *, renew: bool = False) -> Run:
-        """Store `run`, or return the identical one that is already there.
+        """Store a run and return it, or return the identical one that is already there.
 
-        With `renew`, that one learns that another fingerprint has led to it again.
+        With `renew`, that one takes the new fingerprint, so that a study can skip it next time.
         """
         return self.add_all([(run, results)], renew=renew)[0]
 
     def add_all(
         self, runs: Iterable[tuple[Run, Sequence[Result]]], *, renew: bool = False
     ) -> list[Run]:
-        """All of them or none, even if the process is killed."""
+        """Store all of the runs or none, even if the process is killed, and return them."""
 
         def results_of(run: Run) -> list[Result]:
             path = run_files.path_of(coming, run.id)
@@ -58,14 +60,14 @@ class Store:
         return [by_id[run.id] for run in arrived]
 
     def repeat(self, run: Run) -> Run:
-        """A stored run is what a command would have made now, so it is the one that counts."""
+        """Make a stored run the one that its model's name means, as if it had just been made."""
         again = run.model_copy(update={"created": datetime.now(UTC)})
         if not _is_passed_over(run, again, self.contents()[0]):
             return run
         return self.add(again, self.results(run))
 
     def runs(self) -> list[Run]:
-        """Every readable run, oldest first. Reading them also lets the database catch up."""
+        """Return every readable run, oldest first, and bring the database up to date."""
         runs, problems = self.contents()
         for problem in problems:
             log.warning("%s", problem)
@@ -74,22 +76,23 @@ class Store:
         return runs
 
     def contents(self) -> tuple[list[Run], list[str]]:
-        """The runs, and a line for each file that is skipped. It takes no lock."""
+        """Return the runs, and a line for each file that is skipped. This writes nothing."""
         return _read_folder(self._runs)
 
     def reference_runs(self) -> list[Run]:
-        """Those that ship with the project, less any that the user has made too."""
+        """Return the runs that ship with the project, except any that the user has made too."""
         return [run for run in _read_folder(reference_folder())[0] if not self.owns(run)]
 
     def owns(self, run: Run) -> bool:
+        """Return whether the run is in this folder, and so is not only a reference run."""
         return arrivals.run_file(self._runs, run.id).exists()
 
     def replacements(self, runs: Iterable[Run]) -> dict[str, Run]:
-        """By the id of each of `runs` that was made again: the run that counts instead."""
+        """Map the id of each of `runs` that was made again to the run that counts instead."""
         return repeats.replacements(self._by_precedence(runs), repeats.what_the_name_stood_for)
 
     def find(self, *references: Run | str) -> list[Run]:
-        """A run for each id, start of an id, or model's name."""
+        """Return the run for each id, start of an id, or model's name."""
         if all(isinstance(reference, Run) for reference in references):
             return [reference for reference in references if isinstance(reference, Run)]
         runs = self._by_precedence(self.runs() + self.reference_runs())
@@ -101,10 +104,14 @@ class Store:
         return finding.find(names, runs, self.owns)
 
     def results(self, run: Run, groups: Collection[str] | None = None) -> list[Result]:
+        """Return a run's examples with their outputs, or only those of some groups."""
         return run_files.read_results(self._path(run), groups)
 
     def tallies(self, run: Run) -> run_files.Tallies:
-        """A published run's examples get their ids back, where another run has them."""
+        """Return a run's numbers for each example, without reading any text.
+
+        A published run's examples get their ids back if another run has them.
+        """
         tallies = run_files.read_tallies(self._path(run))
         if run.has_text or not places.is_numbered(tallies.ids):
             return tallies
@@ -112,10 +119,11 @@ class Store:
         return tallies._replace(ids=[known.get(place, place) for place in tallies.ids])
 
     def ids(self, run: Run) -> list[str]:
-        """Those of its examples, as its file has them."""
+        """Return the ids of a run's examples, as its file has them."""
         return run_files.read_ids(self._path(run))
 
     def outputs(self, run: Run) -> dict[str, str]:
+        """Return each example's output as JSON text, by the example's id."""
         return run_files.read_outputs(self._path(run))
 
     def _path(self, run: Run) -> Path:
@@ -134,7 +142,7 @@ def _read_folder(folder: Path) -> tuple[list[Run], list[str]]:
 def _what_to_write(
     run: Run, results: Sequence[Result], path: Path, earlier: Sequence[Run], *, renew: bool
 ) -> tuple[Run, Sequence[Result]] | None:
-    """None if `path` holds as full a copy, and it has nothing to learn."""
+    """None if `path` already holds the run, with as much text and nothing to update."""
     with suppress(run_files.DamagedError):
         stored, its_results = run_files.read_run(path), run_files.read_results(path)
         if stored.id == run.id and stored.has_text >= run.has_text:
@@ -148,7 +156,7 @@ def _what_to_write(
 
 
 def _is_passed_over(stored: Run, again: Run, runs: Sequence[Run]) -> bool:
-    """Whether another run has come to count for its name, between its making and its repeat."""
+    """Whether its model's name came to mean another run before this one was repeated."""
     between = [
         run
         for run in runs

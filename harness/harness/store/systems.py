@@ -40,7 +40,7 @@ def folder_of(name: str) -> Path:
 
 
 def read_systems(taken: Collection[str]) -> dict[str, ModelEntry]:
-    """A system has its folder's name, so that it can be renamed."""
+    """The store's systems. Each has its folder's name, so that it can be renamed."""
     found = {}
     for record in sorted(folder_of("").glob(f"[!.]*/{RECORD}")):
         name = record.parent.name
@@ -79,7 +79,7 @@ def check_name(name: str, taken: Collection[str]) -> None:
 
 @contextmanager
 def claim(name: str, *, wait: bool = False) -> Iterator[None]:
-    """So that no two commands work on one name."""
+    """Locks a name, so that no two commands make the same system."""
     check_writable(_unfinished(""))
     lock = FileLock(_unfinished(f".{name}.lock"), blocking=wait)
     try:
@@ -95,7 +95,7 @@ def claim(name: str, *, wait: bool = False) -> Iterator[None]:
 
 
 def workplace(name: str, job: str) -> Workplace:
-    """Each job has its own, so that other settings neither resume nor spoil its checkpoints."""
+    """The folders for one job. A job with other settings neither resumes nor spoils them."""
     work = Workplace(*(_unfinished(name) / job[:12] / part for part in ("system", "checkpoints")))
     if is_main_process():
         shutil.rmtree(work.folder, ignore_errors=True)
@@ -105,7 +105,7 @@ def workplace(name: str, job: str) -> Workplace:
 
 
 def copy_files(name: str, target: Path) -> None:
-    """Those that a system is run with."""
+    """Copies the files that a system is run with."""
     shutil.copytree(folder_of(name), target, ignore=shutil.ignore_patterns(RECORD, SEEN))
 
 
@@ -117,7 +117,7 @@ def publish(work: Workplace, entry: ModelEntry, seen: ContaminationIndex) -> Non
 
 
 def packed(name: str) -> bytes:
-    """For a machine that shares no disk with this one."""
+    """A system as an archive, for a machine that shares no disk with this one."""
     parcel = io.BytesIO()
     with tarfile.open(fileobj=parcel, mode="w", dereference=True) as archive:
         archive.add(folder_of(name), ".")
@@ -125,7 +125,7 @@ def packed(name: str) -> bytes:
 
 
 def unpack(name: str, parcel: bytes) -> None:
-    """It replaces another of that name, which on a worker is a copy of one since deleted."""
+    """Stores a packed system. On a worker, it replaces an outdated copy with that name."""
     with claim(name, wait=True), tarfile.open(fileobj=io.BytesIO(parcel)) as archive:
         work, record = workplace(name, "unpacked"), folder_of(name) / RECORD
         archive.extractall(work.folder, filter="data")

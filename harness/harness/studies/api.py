@@ -23,6 +23,8 @@ log = logging.getLogger("harness")
 
 @dataclass(frozen=True)
 class Study:
+    """The outcome of a study: its runs, its comparisons on each benchmark, and its failures."""
+
     runs: list[Run]
     findings: list[Findings]
     failures: list[Failure]
@@ -48,9 +50,10 @@ def study(
     ray: str | None = None,
     fresh: bool = False,
 ) -> Study:
-    """Make and store all that the file lists and the store lacks.
+    """Adapt and run all that a study file lists and the store lacks, and compare the runs.
 
-    With no workers, this process does the work. `fresh` runs every cell again, without the cache.
+    With no `workers`, this process does the work. `ray` is the address of a Ray cluster. `fresh`
+    runs every cell again, without the cache.
     """
     if not 0 <= workers <= MAX_WORKERS:
         raise UserError(f"There can be 0 to {MAX_WORKERS} workers, not {workers}.")

@@ -34,7 +34,7 @@ class Plan:
     """The least bytes, or None where a model's size is not known."""
     task_files: set[Path] = field(default_factory=set)
     paths: set[str] = field(default_factory=set)
-    """Of everything else on a disk that it names, as they are written."""
+    """The other files and folders that the study names, as they are written."""
 
     @property
     def adapt_steps(self) -> list[AdaptStep]:
@@ -46,7 +46,7 @@ class Plan:
 
 
 def read_plan(path: Path) -> Plan:
-    """Each cell gets those settings that it takes, and each key must reach some cell."""
+    """Each cell gets the settings that it takes. A setting that no cell takes is refused."""
     planner, grids = _Planner(path.parent), read_grids(path)
     scopes, used = {}, {}
     for place, grid in grids.items():
@@ -153,7 +153,7 @@ class _Planner:
     def _footprint(
         self, model: Model, settings: Settings, options: Sequence[Options]
     ) -> Footprint | None:
-        """With the largest other model that `options` name, such as a writer."""
+        """The model's footprint, plus that of the largest other model that `options` name."""
         named = {name for some in options for name in some.models()} - {model.name}
         others = [self._model(name).footprint({}) for name in sorted(named)]
         if (own := model.footprint(settings)) is None or None in others:

@@ -52,6 +52,8 @@ class Variant:
 
 @dataclass(frozen=True)
 class Change:
+    """The difference between two variants."""
+
     a: Variant
     b: Variant
     difference: Difference
@@ -60,12 +62,14 @@ class Change:
 
 @dataclass(frozen=True)
 class Findings:
+    """A study's scores and comparisons on one benchmark."""
+
     variants: list[Variant]
     changes: list[Change]
 
 
 def findings_of(finished: Sequence[Finished]) -> list[Findings]:
-    """For each benchmark. Unranked runs are kept apart, unless it is their replies that failed."""
+    """The findings on each benchmark. Runs that are ranked apart are compared apart."""
     alike: dict[object, list[Finished]] = defaultdict(list)
     for one in finished:
         if one.run.headline in one.run.metrics:
@@ -122,7 +126,7 @@ def _given(cell: Cell) -> dict[str, Json]:
 
 
 def _arm(one: Finished, given: set[str]) -> Arm:
-    """With every setting that some cell gives, at the value that this cell's run resolved."""
+    """A cell's run with every setting that some cell gives, at the value that it resolved."""
     cell, step = one.cell, one.cell.adapt_step
     setup = RunInfo(one.run, {}).starting_setup.only(given - {cell.seed_option})
     # A setup lacks some settings, such as the path of the training data.

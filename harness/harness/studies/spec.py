@@ -60,7 +60,7 @@ KEYS = Grid.model_fields.keys() - {"own"}
 
 
 def read_grids(path: Path) -> dict[str, Grid]:
-    """By what a message calls each. The keys above the first `[[grid]]` hold for all."""
+    """The grids, by what an error message calls each. Keys above `[[grid]]` hold for all."""
     common = read_toml(path)
     tables = common.pop("grid", [{}])
     tables = tables if isinstance(tables, list) else [tables]

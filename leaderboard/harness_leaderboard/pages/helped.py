@@ -53,17 +53,17 @@ def show(board: Board) -> None:
         some = list(group)
         html.show(tag("h2", LEVERS[lever]))
         forest(some, ("helped", "hurt"), _title, _remark)
-        _show_making(list(filter(None, (adaptation_in(finding.match) for finding in some))))
+        _show_recipes(list(filter(None, (adaptation_in(finding.match) for finding in some))))
     if found:
         html.show(correction(found))
         controls.downloads(contents.of_findings(found), "helped")
     if alone := [one for one in alone if change in (None, one.made.recipe)][-PAGE_SIZE:]:
         commands = Commands(board.catalogue)
         html.show(tag("h2", "Without a parent to compare"), (_alone(*a, commands) for a in alone))
-        _show_making([one.made for one in alone])
+        _show_recipes([one.made for one in alone])
 
 
-def _show_making(adaptations: list[Adaptation]) -> None:
+def _show_recipes(adaptations: list[Adaptation]) -> None:
     distinct = {(made.name, made.created): made for made in adaptations}.values()
     show_searches(distinct)
     show_curves(distinct)
@@ -104,5 +104,5 @@ def _alone(
     return [
         said,
         html.note(how),
-        html.script(commands.for_parent(info), "So both must be run on the task as it is now."),
+        html.script(commands.for_parent(info), "So this run itself cannot be matched."),
     ]

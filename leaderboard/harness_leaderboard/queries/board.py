@@ -72,12 +72,12 @@ class Board:
 
     @cached_property
     def runs(self) -> dict[str, tuple[Benchmark, RunInfo]]:
-        """By id, with those that were replaced."""
+        """Every run by its id, including those that were replaced."""
         benchmarks = self.benchmarks.values()
         return {e.run.id: (b, e) for b in benchmarks for e in (*b.infos, *b.replaced)}
 
     def benchmark(self, name: str | None) -> Benchmark:
-        """By its id or its task, or the only one."""
+        """The benchmark with this id or task, or without a name the only one."""
         if not self.benchmarks:
             raise UserError("There are no runs yet. Make one with `harness run`.")
         if name in self.benchmarks:

@@ -10,7 +10,7 @@ from harness import Adaptation, ModelEntry, Run
 from harness.analysis import MODELS_OWN, PICK, RunInfo, parent_pick, parent_settings
 from harness.evaluation import Drift, Today, settings_for
 from harness.options import OPERATIONAL
-from harness.records import command_line
+from harness.records import absolute_source, command_line
 from harness.util import Json, redacted
 
 
@@ -73,7 +73,12 @@ class Commands:
         lines = [_run(run, drift._replace(settings=settings), made.parent)]
         if drift.changes:
             lines += self.repeating(run).lines
-        return Script(lines, list(drift.changes.values()))
+        changes, today = list(drift.changes.values()), self._catalogue.get(made.parent)
+        # Training can change the backend, as QLoRA does, but not what the backend is given.
+        target = run.source.partition(":")[2]
+        if today and run.has_text and not redacted(absolute_source(today.source)).endswith(target):
+            changes.append(f"{made.name} was made from {target}, which {made.parent} no longer is.")
+        return Script(lines, changes)
 
     def _restored(self, run: Run, script: Script) -> str:
         """Adds the lines that make a run's system again if it is gone, and returns its name."""

@@ -39,7 +39,7 @@ def side_by_side(a: Run, b: Run, chosen: Sequence[Disagreement]) -> list[SideByS
 
 
 def _explained(run: Run, ids: set[str]) -> dict[str, tuple[Result, Explanation]]:
-    """With the rest of their groups, which two runs need not share."""
+    """The examples with these ids and the rest of their groups, which runs need not share."""
     tallies = harness.Store().tallies(run)
     groups = {group for id, group in zip(tallies.ids, tallies.groups, strict=True) if id in ids}
     return {result.id: (result, marks) for result, marks in harness.explain(run, groups)}

@@ -53,7 +53,7 @@ def page_of(items: Sequence[T], number: int) -> Sequence[T]:
 
 
 def findings(board: Board, matches: Sequence[Match], score: str | None = None) -> list[Finding]:
-    """On `score`, or each benchmark's headline. Holm's method corrects for their number."""
+    """Compares the runs on `score` or the headline, corrected by Holm's method."""
     found = []
     for match in matches:
         a, b = match.a.run, match.b.run
@@ -73,6 +73,6 @@ def findings(board: Board, matches: Sequence[Match], score: str | None = None) -
 
 
 def all_findings(board: Board, matches: Sequence[Match]) -> list[Finding]:
-    """With the verdicts that the pages show."""
+    """The findings of all pages, each with the verdict that its page shows."""
     pages = (page_of(matches, number + 1) for number in range(page_count(matches)))
     return [finding for page in pages for finding in findings(board, page)]

@@ -20,7 +20,7 @@ class Published:
 
 @cache
 def published() -> dict[str, list[Published]]:
-    """By task."""
+    """The published figures of each task."""
     by_task: dict[str, list[Published]] = {}
     lines = files(__package__).joinpath("published.csv").read_text("utf-8").splitlines()
     for row in csv.DictReader(lines):

@@ -19,7 +19,7 @@ class Item(NamedTuple):
 
 
 def runs_to_rate(names: Sequence[str]) -> list[Run]:
-    """The named ones, or all whose task has questions for raters: the ranked ones, if any are."""
+    """The named runs, or else all that have questions for raters, preferring ranked ones."""
     store = harness.Store()
     replaced = store.replacements(stored := store.runs())
     rateable = [run for run in stored if run.id not in replaced and questions_of(run)]
@@ -55,7 +55,7 @@ def in_order_for(rater: str, items: Sequence[Item]) -> list[Item]:
 
 
 def answers_of(rater: str) -> dict[tuple[str, str], dict[str, str]]:
-    """By run and example, and then by question."""
+    """A rater's answers by run and example, and then by question."""
     answers: dict[tuple[str, str], dict[str, str]] = {}
     for rating in read_ratings(rater):
         answers.setdefault((rating.run, rating.example), {})[rating.question] = rating.answer

@@ -37,10 +37,10 @@ class Ratings:
     benchmark: Benchmark
     answers: list[Answer]
     groups: Mapping[str, str]
-    """By example."""
+    """Each example's group."""
 
     def scores(self, board: Board) -> list[Rated]:
-        """In each category the best first."""
+        """Each run's rating in each category, the best first."""
         answers: dict[str, dict[str, list[Answer]]] = defaultdict(lambda: defaultdict(list))
         for answer in self.answers:
             if answer.worth is not None:
@@ -61,7 +61,7 @@ class Ratings:
 
 
 def ratings(board: Board) -> dict[str, Ratings]:
-    """By benchmark, for those that have any."""
+    """The ratings of each benchmark that has any, by its id."""
     of_benchmark: dict[str, list[Rating]] = defaultdict(list)
     try:
         for rating in read_ratings():
@@ -88,7 +88,7 @@ def _answers(benchmark: Benchmark, stored: Sequence[Rating]) -> list[Answer]:
 
 
 def _groups(board: Board, stored: Sequence[Rating]) -> dict[str, str]:
-    """Those of the rated run that has the fewest."""
+    """Each example's group, in the rated run that has the fewest groups."""
     runs = (board.runs[id][1].run for id in sorted({rating.run for rating in stored}))
     tallies = harness.Store().tallies(min(runs, key=lambda run: run.groups))
     return dict(zip(tallies.ids, tallies.groups, strict=True))

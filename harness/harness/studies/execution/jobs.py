@@ -22,7 +22,7 @@ SMALLEST_SHARD = 50
 
 @dataclass(frozen=True)
 class Ping:
-    """Answered once the worker is there."""
+    """A job that is answered as soon as the worker has started."""
 
 
 @dataclass(frozen=True)
@@ -45,8 +45,9 @@ class Score:
 
 @dataclass(frozen=True)
 class Shard:
-    """It only gathers replies. The run is then made from them as from the cache, so that it
-    cannot depend on how it was cut up.
+    """A part of a run's examples, for which a worker only gathers replies.
+
+    The run is then made from those replies as from the cache, so it cannot depend on the division.
     """
 
     cell: Cell
@@ -91,7 +92,7 @@ Outcome: TypeAlias = Ready | Made | Scored | Divided | Answered | Failed
 
 
 class JobRunner:
-    """Where a worker does its jobs. The last model stays loaded for the next."""
+    """Does a worker's jobs. The last model stays loaded for the next job."""
 
     def __init__(self) -> None:
         self._model: Model | None = None

@@ -20,14 +20,14 @@ from harness.util.terminal import log_in_lines
 
 
 class Worker(ABC):
-    """It has one job at a time."""
+    """A process that does one job at a time."""
 
     @abstractmethod
     def start(self, job: Job) -> Future[Any]: ...
 
     @abstractmethod
     def finish(self, done: Future[Any]) -> Outcome | None:
-        """None if it died. Its next job then starts it anew."""
+        """The outcome, or None if the worker died. Its next job then starts it anew."""
 
     @abstractmethod
     def close(self) -> None: ...

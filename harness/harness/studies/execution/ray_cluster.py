@@ -31,7 +31,7 @@ CONNECT_SECONDS = 10
 
 @contextmanager
 def cluster_workers(address: str, plan: Plan) -> Iterator[list[Worker]]:
-    """One for each GPU, or on a cluster without any, for each node."""
+    """Yields a worker for each GPU, or on a cluster without any, for each node."""
     _connect(address)
     try:
         paths = (path.absolute() for path in (*plan.task_files, USER_FILE))
@@ -51,7 +51,7 @@ def cluster_workers(address: str, plan: Plan) -> Iterator[list[Worker]]:
 
 
 def _connect(address: str) -> None:
-    """It only ever joins a cluster. Ray would start one for some addresses."""
+    """Joins a running cluster. For some addresses, Ray would start one instead."""
     try:
         if address != "auto":
             parts = urlsplit(address if "://" in address else f"//{address}")
@@ -145,7 +145,7 @@ def _below(mirror: Path, path: Path) -> Path:
 
 
 def _systems_in(job: Job) -> set[str]:
-    """Its model, and any that a setting or that model names, as a writer or a judge."""
+    """The job's model, and any other that it needs, such as a writer or a judge."""
     if isinstance(job, Ping):
         return set()
     model, settings = (

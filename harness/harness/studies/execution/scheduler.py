@@ -54,7 +54,7 @@ class Schedule:
         self._busy: dict[Future[Any], tuple[Worker, Job]] = {}
         self._loaded: dict[Worker, str | None] = {}
         self._replies: dict[Cell, list[ReplyLog]] = {}
-        """Of each run that was divided and has not failed, from its shards so far."""
+        """The replies so far of each run that was divided into shards and has not failed."""
         self._deaths: Counter[object] = Counter()
 
     def __iter__(self) -> Iterator[Finished | Failure]:
