@@ -100,6 +100,12 @@ def test_the_shipped_runs_answer_for_german_once_on_each_benchmark(monkeypatch):
     assert {(match.a.origin, match.b.origin) for match in matches} == {("german-bert", "mbert")}
 
 
+def test_a_searched_system_is_not_named_after_the_prompt_that_it_began_with(monkeypatch):
+    monkeypatch.delenv("HARNESS_REFERENCE")
+    names = read_board().benchmark("affective_generation").names.values()
+    assert "smollm2-mopo (reference)" in names
+
+
 def test_the_shipped_runs_show_all_three_levers_on_emotion(monkeypatch):
     monkeypatch.delenv("HARNESS_REFERENCE")
     on_emotion = [match for match in changes(read_board()) if match.a.run.task == "emotion"]

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 from pathlib import Path
 from types import SimpleNamespace
@@ -169,7 +170,9 @@ def test_an_adapted_system_is_shown_against_its_parent_with_cost_and_curve(page,
     expect(main.locator(".finding").nth(1)).to_contain_text("for 2 steps")
     expect(main.get_by_test_id("stVegaLiteChart").first).to_contain_text("Step 2 was kept")
     main = visit(page, store.url, "run", run=store.trained.id)
-    expect(main.locator(".command")).to_contain_text("--recipe lora --name trained --set steps=2")
+    repeat, made = main.locator(".command").first, main.locator(".command").last
+    expect(made).to_contain_text("--recipe lora --name trained --set steps=2")
+    expect(repeat).to_have_text(re.compile(r"^harness run .*--model trained[^\n]*$"))
 
 
 def test_a_search_shows_its_front_and_a_run_its_confusion_matrix(page, store):

@@ -77,7 +77,7 @@ class Comparison:
 
     def _names(self) -> Sequence[str]:
         is_one_model = self.a.model == self.b.model
-        return labels(self._setups) if is_one_model else (self.a.model, self.b.model)
+        return labels_of([self.a, self.b]) if is_one_model else (self.a.model, self.b.model)
 
     def _unequal_treatment(self) -> list[str]:
         def is_told(aspect: Aspect) -> bool:
@@ -210,7 +210,7 @@ def one_change_at_a_time(runs: Iterable[Run]) -> list[list[Comparison]]:
 
 def labels_of(runs: Sequence[Run]) -> list[str]:
     """Return a name for each run: its model's, and what tells its setup from the others'."""
-    return labels([RunInfo(run, {}).starting_setup for run in runs])
+    return labels([RunInfo(run, {}).setup_for_labels for run in runs])
 
 
 def _arms(runs: Sequence[Run]) -> list[Arm]:

@@ -32,6 +32,12 @@ class RunInfo:
             start |= self.before_search(made)
         return self.setup.with_settings(start) if start else self.setup
 
+    @cached_property
+    def setup_for_labels(self) -> Setup:
+        """The setup without the settings that its searches found, which go with its name."""
+        found = {key for made in self.run.adaptations for key in self.before_search(made)}
+        return self.setup.without(found) if found else self.setup
+
     def before_search(self, made: Adaptation) -> dict[str, Json]:
         """Return the settings that one of its searches varied, as they were at the start."""
         candidates = made.search.candidates if made.search else ()

@@ -14,18 +14,18 @@ BEFORE, AFTER = 12, 24
 DIGEST, SHOWN_OF_A_DIGEST = re.compile("[0-9a-f]{40,}"), 8
 
 
-def labels(setups: Sequence[Setup], without: Collection[str] = ()) -> list[str]:
+def labels(setups: Sequence[Setup]) -> list[str]:
     """Return a name for each setup: its own, and what tells it from the others.
 
     How a model was trained or quantised goes with its name, and is shown only among setups that
-    share that name. `without` names aspects to leave out.
+    share that name.
     """
     shown: list[dict[Aspect, str]] = [{} for _ in setups]
 
     def show(positions: Sequence[int], *, of_the_name: bool) -> None:
         some = [setups[at] for at in positions]
         for aspect in differences(*some):
-            if aspect.name not in without and _goes_with_the_name(aspect) == of_the_name:
+            if _goes_with_the_name(aspect) == of_the_name:
                 short = excerpts({s.facts[aspect] for s in some if aspect in s.facts})
                 for at, setup in zip(positions, some, strict=True):
                     if aspect in setup.facts and aspect not in setup.defaults:

@@ -85,6 +85,10 @@ class Setup:
         changes = {Aspect(key, "setting"): as_text(value) for key, value in settings.items()}
         return replace(self, facts={**self.facts, **changes})
 
+    def without(self, names: Collection[str]) -> Self:
+        """Return this setup without the aspects that have these names."""
+        return replace(self, facts={a: v for a, v in self.facts.items() if a.name not in names})
+
     def only(self, names: Collection[str]) -> Self:
         """Return a setup with just these settings, each comparable among all models and recipes."""
         kept = {Aspect(a.name, "setting"): v for a, v in self.facts.items() if a.name in names}

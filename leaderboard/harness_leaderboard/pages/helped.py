@@ -75,7 +75,7 @@ def _title(finding: Finding) -> str:
     made = adaptation_in(finding.match)
     named = after if made else before
     same_model = [info for info in benchmark.infos if info.base == named.base]
-    names = labels([info.starting_setup for info in same_model], without=[changed])
+    names = labels([info.setup_for_labels.without([changed]) for info in same_model])
     name = names[same_model.index(named)]
     return f"{name}: {made.recipe} on {made.task}" if made else name
 

@@ -54,8 +54,8 @@ class Benchmark:
             return label + (f" ({', '.join(marks)})" if marks else "")
 
         # A run that was replaced must not lengthen the names of the others.
-        current = labels([info.starting_setup for info in self.infos])
-        earlier = labels([info.starting_setup for info in every]) if self.replaced else []
+        current = labels([info.setup_for_labels for info in self.infos])
+        earlier = labels([info.setup_for_labels for info in every]) if self.replaced else []
         return _distinct(
             {e.run.id: name(label, e, "replaced") for label, e in zip(earlier, every, strict=False)}
             | {e.run.id: name(label, e) for label, e in zip(current, self.infos, strict=True)}
