@@ -88,7 +88,9 @@ def evaluate(
 
 def keep(store: Store, made: Run, results: Sequence[Result], *, renew: bool = False) -> Run:
     """The run as it is stored, with this command's use of the cache."""
-    stored = store.add(made.model_copy(update={"id": id_in(store, made)}), results, renew=renew)
+    stored = store.add(
+        made.model_copy(update={"id": id_in(store, made, results)}), results, renew=renew
+    )
     return stored.model_copy(update={"cache": made.cache})
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 
 from harness.records.catalogue import ModelEntry
 from harness.records.run import Result, Run
@@ -17,7 +18,6 @@ CIRCUMSTANCES = (
     "benchmark", "columns", "unused_columns",
 )  # fmt: skip
 """The fields that say how a run came about, or that follow from others. Its id covers the rest."""
-NEW_IN_FORMAT_2 = ("declaration", "training_data")
 
 
 def run_id(run: Run, results: Sequence[Result]) -> str:
@@ -38,15 +38,17 @@ def run_id(run: Run, results: Sequence[Result]) -> str:
     return digest(FORMAT, _header(run), content)[:ID_LENGTH]
 
 
-def id_in(store: Store, run: Run) -> str:
+def id_in(store: Store, run: Run, results: Sequence[Result]) -> str:
     """The run's id, or an earlier version's id for the same run, which ratings may refer to."""
     alike = (one for one in store.contents()[0] if (one.model, one.data) == (run.model, run.data))
     for stored in () if store.owns(run) else alike:
-        unknown = {name for name in NEW_IN_FORMAT_2 if getattr(stored, name) is None}
-        completed = stored.model_copy(update={name: getattr(run, name) for name in unknown})
+        as_then, its_results = run, results
+        if stored.declaration is None:  # Format 1 did not record these.
+            as_then = run.model_copy(update={"declaration": None, "training_data": None})
+            its_results = [replace(result, metadata={}) for result in results]
         with suppress(UserError):
-            is_alike = _header(completed) == _header(run)
-            if is_alike and run_id(completed, store.results(stored)) == run.id:
+            is_alike = _header(stored) == _header(as_then)
+            if is_alike and run_id(stored, store.results(stored)) == run_id(as_then, its_results):
                 return stored.id
     return run.id
 
