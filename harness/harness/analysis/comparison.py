@@ -9,7 +9,7 @@ from harness.analysis.comparability import comparable_sets
 from harness.analysis.pairing import pair, stored_measures
 from harness.analysis.run_info import RunInfo
 from harness.analysis.sweeps import Arm, pairs_among
-from harness.analysis.wording import PROMPTING, why_unranked
+from harness.analysis.wording import PROMPTING, sample_size, why_unranked
 from harness.options import OPERATIONAL
 from harness.records.labels import contrasts, labels
 from harness.records.run import Run
@@ -88,7 +88,7 @@ class Comparison:
 
     def _caveats(self, a: str, b: str) -> Iterator[str]:
         if self.a.unranked and self.a.unranked == self.b.unranked:
-            yield f"Neither is ranked: for each, {why_unranked(self.a.unranked)}."
+            yield f"Neither run is ranked: {why_unranked(self.a.unranked, of_both=True)}."
         else:
             for name, run in ((a, self.a), (b, self.b)):
                 if run.unranked:
@@ -109,24 +109,27 @@ class Comparison:
             return f"Undecided: {headline} cannot be split by example, so it has no test."
         if found.is_clear:
             return f"Undecided: {a} and {b} differ in {headline}, which has no better direction."
+        size = sample_size(self.a)
         if self.a.groups < MIN_GROUPS_FOR_VERDICT:
+            unit = "groups" if self.a.groups < self.a.examples else "examples"
             return (
-                f"Undecided: a verdict takes at least {MIN_GROUPS_FOR_VERDICT} groups, "
-                f"and these runs have {self.a.groups}."
+                f"Undecided: a verdict takes at least {MIN_GROUPS_FOR_VERDICT} {unit}, "
+                f"and these runs have {size}."
             )
         if self.is_tied:
             return f"Undecided: {a} and {b} have the same {headline} throughout."
         if found.detectable is None:
-            return f"Undecided: too few groups tell {a} from {b} in {headline}."
+            return f"Undecided: {size} are too few to tell {a} from {b} in {headline}."
+        several = f" and {self.among} comparisons" if self.among > 1 else ""
+        chance = (
+            f"Undecided: {a} differs from {b} by {found.difference:+.4f} in {headline}, "
+            f"which could be chance with {size}{several}."
+        )
         if 0 in (found.low, found.high):
-            several = f" and {self.among} comparisons" if self.among > 1 else ""
-            return (
-                f"Undecided: {a} differs from {b} by {found.difference:+.4f} in {headline}, which "
-                f"could be chance with {self.a.groups} groups{several}."
-            )
+            return chance
         return (
-            f"Undecided: {a} and {b} are too close to tell in {headline}. "
-            f"This data could have shown a difference of about {found.detectable:.4f}."
+            f"{chance} A true difference below about {found.detectable:.2g} "
+            "needs more data to be found reliably."
         )
 
 

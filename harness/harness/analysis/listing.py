@@ -1,10 +1,13 @@
 """The verb `list`."""
 
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 from functools import partial
 
 from harness import registry
+from harness.analysis.comparison import labels_of
 from harness.options import redacted_settings
+from harness.records.run import Run
 from harness.store.catalogue import known_models
 from harness.store.store import Store
 from harness.util.errors import unknown
@@ -30,6 +33,12 @@ def _registered(kind: registry.Kind) -> list[Row]:
     return [{"name": entry.name, "description": entry.description} for entry in entries]
 
 
+def _tasks() -> list[Row]:
+    shown = ("name", "description", "licence", "credit")
+    entries = registry.entries("task").values()
+    return [{key: getattr(entry, key) for key in shown} for entry in entries]
+
+
 def _models() -> list[Row]:
     entries = known_models().values()
     brief = {"adaptations": {"__all__": {"curves"}}}
@@ -46,16 +55,29 @@ def _runs() -> list[Row]:
     store = Store()
     runs = store.runs()
     replaced = {id: later.id for id, later in store.replacements(runs).items()}
+    labels = _labels(runs)
     return [
         {"name": run.id, "run": run.id, "ranked": run.ranked, "replaced_by": replaced.get(run.id)}
         | run.model_dump(mode="json", include={*fields, "benchmark", "created"})
-        | {"settings": redacted_settings(run.settings)}
+        | {"settings": redacted_settings(run.settings), "label": labels[run.id]}
         for run in runs
     ]
 
 
+def _labels(runs: Sequence[Run]) -> dict[str, str]:
+    """For each run's id: its model, and what tells it from that model's other runs on the split."""
+    alike: dict[tuple[str, str, str], list[Run]] = defaultdict(list)
+    for run in runs:
+        alike[run.model, run.task, run.split].append(run)
+    return {
+        run.id: label
+        for some in alike.values()
+        for run, label in zip(some, labels_of(some), strict=True)
+    }
+
+
 _LISTS: dict[str, Callable[[], list[Row]]] = {
-    "tasks": partial(_registered, "task"),
+    "tasks": _tasks,
     "models": _models,
     "recipes": partial(_registered, "recipe"),
     "runs": _runs,

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from harness import registry
-from harness.records.run import FAILURES
+from harness.records.run import FAILURES, Run
 
 COUNTS = {
     "truncated": "prompts that were shortened to fit the model's context",
@@ -15,7 +15,7 @@ COUNTS = {
     "examples_trained_on": "examples that the system was adapted on",
     "documents_trained_on": "documents that the system was trained on",
     "also_in_test": "training examples that were left out, since they are also test examples",
-    "without_gold": "requests that were not taught, since the gold has no answer to them",
+    "without_gold": "requests that were not trained on, since the gold has no answer to them",
 }
 PROMPTING = {
     "chat": "prompted as chat",
@@ -23,12 +23,12 @@ PROMPTING = {
     "mixed": "prompted partly as chat and partly as plain text",
 }
 REASONS = {
-    "sample": "it ran on the built-in sample",
-    "train": "it ran on the training split",
-    "limited": "it ran on the first examples only",
-    "partial": "it covers only some of the examples",
-    "oracle": "its prompts were made with knowledge of the right answers",
-    "overlap": "it was trained on examples that it is scored on",
+    "sample": "{it} ran on the built-in sample",
+    "train": "{it} ran on the training split",
+    "limited": "{it} ran on the first examples only",
+    "partial": "{it} covers only some of the examples",
+    "oracle": "{its} prompts were made with knowledge of the right answers",
+    "overlap": "{it} was trained on some of the test examples",
 }
 
 
@@ -36,9 +36,21 @@ def count_meanings() -> dict[str, str]:
     return registry.count_meanings() | COUNTS
 
 
-def why_unranked(reasons: Sequence[str]) -> str:
-    """The reasons as a clause. One that a plugin gave is told by its name."""
-    told = [REASONS.get(name, f"it is marked {name}") for name in reasons if name not in FAILURES]
+def sample_size(run: Run) -> str:
+    """Such as `927 examples in 18 groups`. Groups are named only where they join examples."""
+    examples = f"{run.examples:,} example{'s' * (run.examples != 1)}"
+    groups = f" in {run.groups:,} group{'s' * (run.groups != 1)}"
+    return examples + groups * (run.groups < run.examples)
+
+
+def why_unranked(reasons: Sequence[str], *, of_both: bool = False) -> str:
+    """A clause about one run, or about two alike. A plugin's reason is given by its name."""
+    it, its = ("each", "their") if of_both else ("it", "its")
+    clauses = [
+        REASONS[name].format(it=it, its=its) if name in REASONS else f"{it} is marked {name}"
+        for name in reasons
+        if name not in FAILURES
+    ]
     if failures := [name.replace("_", " ") for name in reasons if name in FAILURES]:
-        told.append(f"most of its answers were {' or '.join(failures)}")
-    return ", and ".join(told)
+        clauses.append(f"most of {its} answers were {' or '.join(failures)}")
+    return ", and ".join(clauses)

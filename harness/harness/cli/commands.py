@@ -13,6 +13,7 @@ import harness
 from harness import registry
 from harness.analysis.comparison import one_change_at_a_time
 from harness.analysis.ratings import export_ratings, holds_ratings, import_ratings
+from harness.cli.output import comparisons, examples
 from harness.cli.output.json_lines import JsonLines
 from harness.cli.output.tables import Tables
 from harness.options import parse_settings, single_settings
@@ -30,6 +31,7 @@ CELLS_FAILED = 1
 RUN_HELP = "A run's id, the start of one, or a model name that only one run has."
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON Lines, and nothing else.")]
+Details = Annotated[bool, typer.Option("--details", help="Print every score, setting and count.")]
 Fresh = Annotated[
     bool, typer.Option("--fresh", help="Ask the models again, and replace their cached replies.")
 ]
@@ -82,11 +84,12 @@ def run(
     limit: Annotated[int | None, typer.Option(help="Only the first N examples, unranked.")] = None,
     assignments: Assignments = None,
     fresh: Fresh = False,
+    details: Details = False,
     as_json: AsJson = False,
 ) -> None:
     """Run models on tasks, store the results, and compare them."""
     sweep = parse_settings(assignments or [])
-    with _output(as_json) as output:
+    with _output(as_json, details) as output:
         runs = []
         for finished in harness.run_all(
             task, model, split=split, limit=limit, settings=sweep, fresh=fresh
@@ -94,8 +97,8 @@ def run(
             output.run(finished)
             runs.append(finished)
         if isinstance(output, Tables):
-            for comparisons in one_change_at_a_time(runs):
-                output.side_by_side(comparisons)
+            for on_one_benchmark in one_change_at_a_time(runs):
+                comparisons.print_side_by_side(output, on_one_benchmark)
 
 
 @app.command()
@@ -110,11 +113,12 @@ def score(
         bool, typer.Option("--partial", help="Score what is there, as an unranked run.")
     ] = False,
     assignments: Assignments = None,
+    details: Details = False,
     as_json: AsJson = False,
 ) -> None:
     """Score predictions that were made elsewhere."""
     settings = single_settings(assignments or [])
-    with _output(as_json) as output:
+    with _output(as_json, details) as output:
         output.run(
             harness.score(task, predictions, name, split=split, partial=partial, settings=settings)
         )
@@ -200,10 +204,11 @@ def compare(
     shared: Annotated[
         bool, typer.Option("--shared", help="Use only the examples that both runs have.")
     ] = False,
+    details: Details = False,
     as_json: AsJson = False,
 ) -> None:
     """Say whether run A is better than run B, on the same examples."""
-    with _output(as_json) as output:
+    with _output(as_json, details) as output:
         output.comparison(harness.compare(run_a, run_b, shared=shared))
 
 
@@ -213,21 +218,27 @@ def show(
     id: Annotated[str | None, typer.Option(help="One example, with prompts and replies.")] = None,
     everything: Annotated[bool, typer.Option("--all", help="Every example.")] = False,
     limit: Annotated[int | None, typer.Option(min=1, help="Show this many.")] = None,
+    details: Annotated[
+        bool, typer.Option("--details", help="No examples, but every score, setting and count.")
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
     """Show a run's first 20 errors. With --json, every example with its prompts and replies."""
-    with _output(as_json) as output:
+    with _output(as_json, details) as output:
+        if details:
+            output.run(*harness.Store().find(run))
+            return
         if isinstance(output, JsonLines):
             output.results(_chosen({r.id: r for r in harness.show(run)}, id)[:limit])
             return
         explained = _chosen({r.id: (r, marks) for r, marks in harness.explain(run)}, id)
         if id is None and not everything:
-            output.errors(explained, limit or 20)
+            examples.print_errors(output, explained, limit or 20)
             if found := harness.confusion(run):
-                output.confusion(found)
+                examples.print_confusion(output, found)
             return
         for result, marks in explained[:limit]:
-            output.example(result, marks, with_requests=id is not None)
+            examples.print_example(output, result, marks, with_requests=id is not None)
 
 
 @app.command()
@@ -274,10 +285,11 @@ def import_runs(
         Path, typer.Argument(help="What `harness export` or `lm_eval --log_samples` wrote.")
     ],
     name: Annotated[str | None, typer.Option(help="Another name for the model.")] = None,
+    details: Details = False,
     as_json: AsJson = False,
 ) -> None:
     """Store runs or ratings from another store, or runs that lm-eval made."""
-    with _output(as_json) as output:
+    with _output(as_json, details) as output:
         if holds_ratings(user_path(path)):
             output.ratings_imported(import_ratings(path))
             return
@@ -304,8 +316,8 @@ def _chosen(by_id: dict[str, T], id: str | None) -> list[T]:
 
 
 @contextmanager
-def _output(as_json: bool) -> Iterator[JsonLines | Tables]:
+def _output(as_json: bool, details: bool = False) -> Iterator[JsonLines | Tables]:
     """Standard output is for results alone: what a library prints goes to standard error."""
-    output = JsonLines(sys.stdout) if as_json else Tables(sys.stdout)
+    output = JsonLines(sys.stdout) if as_json else Tables(sys.stdout, details=details)
     with redirect_stdout(sys.stderr):
         yield output

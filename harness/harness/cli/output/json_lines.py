@@ -27,7 +27,7 @@ class JsonLines:
                 "model": run.model,
                 "examples": run.examples,
                 "metrics": {name: vars(score) for name, score in run.metrics.items()},
-                **runs.status(run),
+                **_status(run),
                 "constant": run.constant,
             }
         )
@@ -96,8 +96,20 @@ class JsonLines:
         print(to_json(line).translate(escapes), file=self._stream, flush=True)
 
 
+def _status(run: Run) -> dict[str, Json]:
+    return {
+        "ranked": run.ranked,
+        "unranked": run.unranked,
+        "advice": run.advice,
+        "prompting": run.prompting,
+        "device": run.device,
+        "number_format": run.number_format,
+        "counts": run.counts,
+    }
+
+
 def _side(run: Run) -> dict[str, Json]:
-    return {"run": run.id, "model": run.model, **runs.status(run)}
+    return {"run": run.id, "model": run.model, **_status(run)}
 
 
 def _request(call: Call) -> dict[str, Json]:
