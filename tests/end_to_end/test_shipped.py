@@ -30,6 +30,7 @@ def test_a_task_is_listed_with_its_licence_and_credit(name):
     assert all([entry.description, entry.licence, entry.credit])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", DECLARED)
 def test_a_declaration_pins_its_data_and_runs_on_every_split(name, data, toys):
     declared = catalogue_task(name).declaration
@@ -44,6 +45,7 @@ def test_a_declaration_pins_its_data_and_runs_on_every_split(name, data, toys):
         assert run.headline in run.metrics
 
 
+@pytest.mark.slow
 def test_a_dry_run_gives_the_memory_and_downloads_nothing(tmp_path):
     needs("bitsandbytes", "quantized")
     offline = {"HF_HUB_OFFLINE": "1", "HF_HOME": str(tmp_path / "hub")}
@@ -78,6 +80,7 @@ def test_the_runs_of_the_reference_study_are_shipped(monkeypatch):
     assert sum(path.stat().st_size for path in (REPOSITORY / "results/reference").iterdir()) < 5e6
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "cells", "changes"),
     [("speaker_attribution", 36, 36), ("dialogue", 32, 24), ("levers", 15, 12)],

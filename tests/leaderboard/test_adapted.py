@@ -24,6 +24,7 @@ focus = "multilingual"
 """
 
 
+@pytest.mark.slow
 def test_taggers_are_paired_only_if_they_were_trained_alike():
     Path("models.toml").write_text(CATALOGUE)
     for seed, name in enumerate(["mono", "multi"]):
@@ -53,6 +54,7 @@ def test_taggers_are_paired_only_if_they_were_trained_alike():
     assert len(list(without_parent(read_board()))) == 3
 
 
+@pytest.mark.slow
 def test_an_adapted_system_meets_its_parent_as_that_is_run_by_default():
     task, model = write_task("shots = 2"), save_model()
     usual, _ = harness.run_all([task], [model], settings=[{}, {"shots": 0}])
@@ -82,6 +84,7 @@ def test_reference_runs_hold_no_text_and_stay_out_of_the_users_store(toys):
     assert (len(harness.show("always:grün")), len(read_board().runs)) == (8, 2)
 
 
+@pytest.mark.slow
 def test_the_shipped_runs_open_and_hold_no_text(monkeypatch):
     monkeypatch.delenv("HARNESS_REFERENCE")
     runs = harness.Store().reference_runs()
@@ -112,6 +115,7 @@ def test_the_shipped_runs_show_all_three_levers_on_emotion(monkeypatch):
     assert list(map(lever_of, on_emotion)) == ["model", "prompt", "data"]
 
 
+@pytest.mark.slow
 def test_each_lever_has_its_place_and_candidates_meet_the_kept_one():
     task = planted.write_task("{text}", lambda n: (f"{n} ja", "ja"), "max_tokens = 4")
     model, few = save_model(), {"search_examples": 2, "held_out_examples": 2}
@@ -131,6 +135,7 @@ def test_each_lever_has_its_place_and_candidates_meet_the_kept_one():
     ]
 
 
+@pytest.mark.slow
 def test_a_child_meets_the_candidate_of_its_parent_that_it_was_made_from():
     harness.plugins().register(planted)
     task = planted.write_task("{text}", lambda n: (f"{n} ja", "ja"))

@@ -142,6 +142,7 @@ def choose(page, label, option):
     page.get_by_role("option", name=option).first.click()
 
 
+@pytest.mark.slow
 def test_the_front_page_answers_and_leads_to_every_other(page, store):
     main = visit(page, store.url)
     # A tiny model never ends an answer.
@@ -163,6 +164,7 @@ def test_the_front_page_answers_and_leads_to_every_other(page, store):
         expect(main).to_contain_text(text)
 
 
+@pytest.mark.slow
 def test_an_adapted_system_is_shown_against_its_parent_with_cost_and_curve(page, store):
     main = visit(page, store.url, "helped")
     expect(main.locator("h2")).to_have_text(["Train the model", "Change the prompt"])
@@ -175,6 +177,7 @@ def test_an_adapted_system_is_shown_against_its_parent_with_cost_and_curve(page,
     expect(repeat).to_have_text(re.compile(r"^harness run .*--model trained[^\n]*$"))
 
 
+@pytest.mark.slow
 def test_a_search_shows_its_front_and_a_run_its_confusion_matrix(page, store):
     main = visit(page, store.url, "helped", change="mopo")
     expect(main).to_contain_text("Nothing beat the starting point")
@@ -187,6 +190,7 @@ def test_a_search_shows_its_front_and_a_run_its_confusion_matrix(page, store):
     )
 
 
+@pytest.mark.slow
 def test_a_filter_goes_into_the_address_which_can_be_shared(page, store):
     main = visit(page, store.url, "ranking", benchmark=store.more.benchmark)
     expect(main.locator("tbody tr")).to_have_count(4)
@@ -202,6 +206,7 @@ def test_a_filter_goes_into_the_address_which_can_be_shared(page, store):
     assert (len(rows), rows[1].count(f"'{HOSTILE}")) == (4, 1)
 
 
+@pytest.mark.slow
 def test_published_figures_stand_apart(page, store):
     main = visit(page, store.url, "ranking", language="de")
     choose(page, "Benchmark", "germeval_full")
@@ -210,6 +215,7 @@ def test_published_figures_stand_apart(page, store):
     expect(main).to_contain_text("These runs get no rank (sample)")
 
 
+@pytest.mark.slow
 def test_examples_are_marked_and_hostile_text_stays_text(page, store):
     def examples(a, b):
         return visit(page, store.url, "examples", benchmark=_benchmark_id(a), a=a.id, b=b.id)
@@ -225,6 +231,7 @@ def test_examples_are_marked_and_hostile_text_stays_text(page, store):
     expect(visit(page, store.url, "run", run=HOSTILE).locator(".warning")).to_contain_text(HOSTILE)
 
 
+@pytest.mark.slow
 def test_a_new_run_appears_and_a_damaged_one_is_named(page, store, monkeypatch):
     monkeypatch.chdir(store.folder)
     main = visit(page, store.url, "ranking", benchmark=store.more.benchmark)
@@ -240,6 +247,7 @@ def test_a_new_run_appears_and_a_damaged_one_is_named(page, store, monkeypatch):
         Path(f"results/runs/{name}.parquet").unlink()
 
 
+@pytest.mark.slow
 def test_it_listens_on_loopback_only_and_a_busy_port_is_one_line(store):
     connections = psutil.Process(store.server.pid).net_connections()
     assert [c.laddr.ip for c in connections if c.status == "LISTEN"] == ["127.0.0.1"]
@@ -247,6 +255,7 @@ def test_it_listens_on_loopback_only_and_a_busy_port_is_one_line(store):
     assert "No run can be rated" in refusal("rate")
 
 
+@pytest.mark.slow
 def test_a_board_without_runs_shows_published_figures_and_writes_nothing(page):
     with served("leaderboard") as (url, _):
         main = visit(page, url)
@@ -255,6 +264,7 @@ def test_a_board_without_runs_shows_published_figures_and_writes_nothing(page):
     assert not Path("results").exists()
 
 
+@pytest.mark.slow
 def test_two_people_rate_blind_and_a_reload_keeps_it(page, store, monkeypatch):
     monkeypatch.chdir(store.folder)
     sent = []

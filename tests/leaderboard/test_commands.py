@@ -125,6 +125,7 @@ def test_a_gap_closes_after_rows_or_a_limit_were_added(task, file, more):
     assert match.a.run != old
 
 
+@pytest.mark.slow
 def test_the_gaps_of_two_lora_systems_close_after_the_prompt_was_edited():
     task, _ = write_colours(), save_model("mono")
     save_model("multi", num_hidden_layers=1)

@@ -36,6 +36,7 @@ def places(filters=None, benchmark=None):
     return [(p.rank, p.info.run.model, p.standing) for p in ranked.places(board, 1)]
 
 
+@pytest.mark.slow
 def test_a_model_meets_its_counterpart_only_with_the_same_settings(task, tmp_path):
     mono, multi = harness.run_all([task], ["mono", "multi"])
     harness.run(task, "mono", settings={"shots": 2, "prompt": "{q}\n", "model.batch_size": 4})
@@ -81,6 +82,7 @@ def test_models_can_be_paired_after_they_have_run(task):
     assert [match.names for match in pairs(read_board(), "de").matches] == [("mine", "multi")]
 
 
+@pytest.mark.slow
 def test_a_change_is_one_setting_against_its_default(task):
     sweep = [{"shots": 4}, {}, {"shots": 1}, {"shots": 1, "seed": 7}, {"model.batch_size": 9}]
     list(harness.run_all([task], ["mono"], settings=sweep))
@@ -96,6 +98,7 @@ def test_a_change_is_one_setting_against_its_default(task):
     assert found[0].comparison.headline.p == pytest.approx(3 * alone.p)
 
 
+@pytest.mark.slow
 def test_a_ranking_says_who_cannot_be_told_from_the_best(task):
     list(harness.run_all([task], ["multi", "knows:19", "mono", "knows:20"]))
     limited = harness.run(task, "knows:30", limit=10)
@@ -142,6 +145,7 @@ def test_the_largest_disagreements_come_first(task):
     assert example.a.lines == [("predicted", [Piece("x")])]
 
 
+@pytest.mark.slow
 def test_the_command_repeats_the_run(task, tmp_path):
     settings = {"shots": 1, "stop": ["'", "\n"], "prompt": "{q}\n", "model.bits": "a b"}
     runs = [harness.run(task, "mono", limit=9, settings=settings)]

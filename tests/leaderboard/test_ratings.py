@@ -38,6 +38,7 @@ def rate(rater, run, examples, **answers):
     )
 
 
+@pytest.mark.slow
 def test_categories_intervals_and_agreement(runs):
     good, poor = runs
     rate("Ann", good, range(1, 9), turns="yes", roles="once", french=DOES_NOT_APPLY)
@@ -81,6 +82,7 @@ def test_alpha_equals_krippendorffs_worked_example():
     assert krippendorffs_alpha([[1, 1], [1, 1]]) is krippendorffs_alpha([[1]]) is None
 
 
+@pytest.mark.slow
 def test_the_order_hides_the_model_and_is_kept(runs):
     items = items_of(runs_to_rate([]))
     for_ann, for_bo = in_order_for("ann", items), in_order_for("bo", items)
@@ -92,6 +94,7 @@ def test_the_order_hides_the_model_and_is_kept(runs):
         runs_to_rate([harness.run("shout", "upper:a").id])
 
 
+@pytest.mark.slow
 def test_raters_at_the_same_time_lose_nothing(runs):
     def one_by_one(rater):
         for n in range(1, 11):

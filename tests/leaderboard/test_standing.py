@@ -51,6 +51,7 @@ def test_a_benchmark_has_the_language_and_headline_of_its_last_run(toys):
     assert "is better in the one comparison" in pairs_page._answer([found], "German", "")
 
 
+@pytest.mark.slow
 def test_a_replaced_run_keeps_its_ratings_and_so_does_its_copy_without_text(monkeypatch):
     old, new = (scored("dialogue_fr", "m", {"casual-01": text}, partial=True) for text in "ab")
     question = questions_of(old)[0]

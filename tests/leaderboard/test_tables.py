@@ -65,6 +65,7 @@ def test_latex_compiles_whatever_the_text():
     assert r"\$x\$ {*}\'{e}{*} (U+4E2D) & $-$1.5000" in latex
 
 
+@pytest.mark.slow
 def test_each_table_is_exported(toys):
     sweep = [{}, {"shots": 4}]
     list(harness.run_all([write_task()], ["mono", "multi"], settings=sweep))

@@ -11,6 +11,7 @@ def test_a_verdict_is_a_sentence_and_runs_are_found_by_name_or_id(toys):
     assert comparison.summary() == "always:x is worse than upper:a in accuracy, by 1.0000."
 
 
+@pytest.mark.slow
 def test_undecided_says_why(toys):
     def summary(a, b, **how):
         return harness.compare(*(harness.run("shout", m, **how) for m in (a, b))).summary()

@@ -82,6 +82,7 @@ def test_what_format_1_did_not_record_is_no_difference(task):
     assert harness.run(task, "mono", settings={"shots": 2}) == old
 
 
+@pytest.mark.slow
 def test_a_recipes_other_setting_or_data_is_named_and_makes_no_fair_pair(task):
     def trained(model, name, more):
         harness.adapt(task, model, "memorise", name, settings={"more": more})
@@ -113,6 +114,7 @@ def test_a_names_other_source_is_named_and_makes_no_fair_pair(task):
     assert changes(board) == []
 
 
+@pytest.mark.slow
 def test_weights_count_and_not_where_they_lie():
     task, model = write_colours(), save_model()
     Path("models.toml").write_text(f'[mine]\nsource = "{model}"')

@@ -155,6 +155,7 @@ def test_a_constant_text_is_the_commonest_reference():
     assert harness.compare(full, limited, shared=True).constant == {"exact_match": 0.5}
 
 
+@pytest.mark.slow
 def test_a_sweep_changes_one_thing_in_each_comparison_and_names_it(script):
     script["wrong"] = lambda _: "?"
     models, prompts = ["scripted:right", "scripted:wrong"], ["A {number}", "B {number}"]

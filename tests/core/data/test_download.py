@@ -102,6 +102,7 @@ def test_harness_data_skips_the_download(data_set, mirror, tmp_path, monkeypatch
     assert (data_set.path(), mirror.asked) == (tmp_path / "toy", [])
 
 
+@pytest.mark.slow
 def test_germeval_from_a_download_is_the_same_run_as_from_disk(data, mirror, monkeypatch):
     from_disk = harness.run("germeval_cues", "lexicon")
     monkeypatch.delenv("HARNESS_DATA")

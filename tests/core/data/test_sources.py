@@ -186,6 +186,7 @@ def test_no_key_leads_out_of_the_cache(keys, key, path):
         remote_source(keys | {key: path})
 
 
+@pytest.mark.slow
 def test_listing_the_tasks_imports_no_downloader_and_no_task():
     code = "import harness, sys; harness.list('tasks'); print(*sys.modules)"
     imported = subprocess.check_output([sys.executable, "-c", code], text=True).split()

@@ -46,10 +46,12 @@ def verdicts(skill_of_a, draws):
         )["f1"]
 
 
+@pytest.mark.slow
 def test_equal_systems_seldom_get_a_verdict():
     assert np.mean([found.verdict != "undecided" for found in verdicts(1.0, 300)]) <= 0.06
 
 
+@pytest.mark.slow
 def test_a_difference_of_the_detectable_size_mostly_gets_a_verdict():
     found = list(verdicts(1.5, 150))
     size = np.mean([f.difference for f in found])

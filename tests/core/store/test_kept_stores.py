@@ -50,6 +50,7 @@ def test_its_runs_database_and_ratings_open_whole(caplog):
     assert caplog.messages == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["trained", "reworded"])
 def test_its_systems_answer_as_they_did(name, monkeypatch):
     hub_id("smollm2-135m")
@@ -78,6 +79,7 @@ def test_a_users_own_view_outlives_the_migration():
         assert database.sql("SELECT count(*), max(format) FROM mine, meta").fetchall() == [(5, 2)]
 
 
+@pytest.mark.slow
 def test_its_runs_are_exported_and_imported_whole(monkeypatch):
     def contents():
         return [(run, harness.show(run)) for run in harness.Store().runs()]
@@ -90,6 +92,7 @@ def test_its_runs_are_exported_and_imported_whole(monkeypatch):
         assert contents() == ours
 
 
+@pytest.mark.slow
 def test_a_run_that_is_repeated_today_replaces_the_stored_one():
     hub_id("smollm2-135m")
     stored = harness.Store().runs()[-1]

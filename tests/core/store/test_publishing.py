@@ -34,6 +34,7 @@ def published(run, to="bare"):
     return json.loads(pq.read_schema(path).metadata[b"harness.run"]), all_bytes(path)
 
 
+@pytest.mark.slow
 def test_no_address_path_id_or_text_is_in_the_file(task, tmp_path):
     with scripted() as one, scripted() as other:
         Path("models.toml").write_text(f'[ours]\nsource = "{one.model}"')
@@ -82,6 +83,7 @@ def test_addresses_are_found_in_any_field(toys, text, left):
     assert re.sub(r"-[0-9a-f]{6}", "", header["identity"]["a"][0]) == left
 
 
+@pytest.mark.slow
 def test_the_words_that_a_search_took_from_the_data_stay_at_home():
     def row(number):
         return [(f"geheimwort {number}", "a"), (f"vertraulich {number}", "b")][number % 2]
@@ -100,6 +102,7 @@ def test_the_words_that_a_search_took_from_the_data_stay_at_home():
     assert b"eins" in content
 
 
+@pytest.mark.slow
 def test_they_compare_with_each_other_and_with_whole_runs(task, monkeypatch):
     good, poor = harness.run_all([task], ["knows:20", "knows:5"])
     few = harness.run(task, "knows:7", limit=10)

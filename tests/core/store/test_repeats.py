@@ -30,6 +30,7 @@ def on_the_board():
     return [e.run.id for benchmark in read_board().benchmarks.values() for e in benchmark.infos]
 
 
+@pytest.mark.slow
 def test_of_the_right_file_a_wrong_one_and_the_right_one_the_last_counts(task, monkeypatch):
     right, wrong = scored(task, "mine", RIGHT), scored(task, "mine", WRONG)
     assert meant_by("mine") == on_the_board() == [wrong.id]
@@ -77,6 +78,7 @@ def test_an_own_run_hides_a_newer_reference_run_that_is_like_it(task, monkeypatc
     assert meant_by("mine") == on_the_board() == [own.id]
 
 
+@pytest.mark.slow
 def test_a_name_means_the_last_version_of_the_task_that_both_have_run_on(task, caplog):
     rows, models = Path("t.csv").read_text(), ["mono", "multi"]
     before = [run.id for run in harness.run_all([task], models)]
@@ -93,6 +95,7 @@ def test_a_name_means_the_last_version_of_the_task_that_both_have_run_on(task, c
     assert meant_by(*models) == before
 
 
+@pytest.mark.slow
 def test_a_model_that_has_not_run_gets_its_command_and_no_ids(task):
     def refusal(*names):
         with pytest.raises(UserError) as raised:

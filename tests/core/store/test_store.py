@@ -53,12 +53,14 @@ def assert_holds_each_once(ids):
     assert query("SELECT count(*) FROM scores WHERE metric = 'joint_f1'") == [(len(ids),)]
 
 
+@pytest.mark.slow
 def test_eight_runs_at_once_all_reach_a_new_database():
     ids = eight_at_once()
     assert len(ids) == 6
     assert_holds_each_once(ids)
 
 
+@pytest.mark.slow
 def test_eight_runs_at_once_with_a_reader_lose_and_double_nothing():
     first = harness.run("germeval_full", "lexicon", split="sample")
     with reader_in_another_process():

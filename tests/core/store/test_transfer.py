@@ -33,6 +33,7 @@ def states(folder):
     }
 
 
+@pytest.mark.slow
 def test_runs_move_whole_and_importing_twice_changes_nothing(runs, monkeypatch):
     assert cli("export", "runs", "parcel").stdout == "Wrote 2 new runs to parcel.\n"
     assert harness.export_runs("parcel") == []
@@ -46,6 +47,7 @@ def test_runs_move_whole_and_importing_twice_changes_nothing(runs, monkeypatch):
     assert (states("ours/runs"), Path("ours/results.duckdb").read_bytes()) == before
 
 
+@pytest.mark.slow
 def test_a_run_without_text_compares_and_gives_way_to_the_whole_one(runs, monkeypatch):
     harness.export_runs("bare", text=False)
     whole = harness.export_run(runs[0], "Whole.PARQUET")
@@ -88,6 +90,7 @@ def test_one_faulty_file_stops_the_whole_import(runs, monkeypatch, spoil):
     assert not Path("ours").exists()
 
 
+@pytest.mark.slow
 def test_an_import_is_all_or_nothing_wherever_it_is_killed(runs, monkeypatch):
     harness.export_runs("parcel")
     monkeypatch.setenv("HARNESS_RESULTS", "ours")
@@ -176,6 +179,7 @@ def test_an_imported_run_can_name_code_and_none_of_it_runs(runs, monkeypatch):
     assert not Path("ran").exists()
 
 
+@pytest.mark.slow
 def test_a_full_or_read_only_disk_is_one_line_and_loses_nothing(tmp_path):
     write_sums(examples=20)
     write_study(SUMS.replace("slow", "knows"))

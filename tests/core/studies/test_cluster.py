@@ -1,5 +1,7 @@
 from pathlib import Path
 
+import pytest
+
 from support import cli, needs, refusal
 from support.apart import run_apart
 from support.servers import closed_port
@@ -27,6 +29,7 @@ harness study alone.toml --ray 127.0.0.2:6400
 """
 
 
+@pytest.mark.slow
 def test_two_nodes_without_a_shared_disk_store_what_one_worker_does(tmp_path, monkeypatch):
     environment, caller = with_toys(tmp_path), tmp_path / "caller"
     caller.mkdir()

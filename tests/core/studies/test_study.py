@@ -33,6 +33,7 @@ def changes(done):
     return {(change.a.name, change.b.name): change.difference for change in found.changes}
 
 
+@pytest.mark.slow
 def test_a_grid_is_adapted_scored_and_compared_one_change_at_a_time():
     done = study(SUMS)
     assert right(done) == [40, 44, 60, 64, 60, 64, 80, 84]
@@ -48,6 +49,7 @@ def test_a_grid_is_adapted_scored_and_compared_one_change_at_a_time():
     assert found["knows:40 shots=2", "knows:40 shots=0"].verdict == "undecided"
 
 
+@pytest.mark.slow
 def test_a_monolingual_model_meets_its_counterpart_and_no_other():
     entries = {"many": 10, "one": 30, "many-large": 50, "one-large": 90}
     Path("models.toml").write_text(
@@ -61,6 +63,7 @@ def test_a_monolingual_model_meets_its_counterpart_and_no_other():
     assert list(changes(done)) == [("one", "many"), ("one-large", "many-large")]
 
 
+@pytest.mark.slow
 def test_seeds_give_a_spread_and_can_take_a_verdict_away():
     def gain(seeds):
         done = study(f'{KNOWS}recipes = ["none", "memorise"]\nseeds = {seeds}')
@@ -76,6 +79,7 @@ def test_seeds_give_a_spread_and_can_take_a_verdict_away():
     assert (unclear.verdict, unclear.low < 0) == ("undecided", True)
 
 
+@pytest.mark.slow
 def test_what_is_stored_is_skipped_without_the_cache_until_it_changes(toys, monkeypatch):
     by_hand = harness.adapt("sums.toml", "knows:40", "memorise", "mine", settings={"more": "20"})
     text = f'{KNOWS}recipes = ["none", "memorise"]'
@@ -92,6 +96,7 @@ def test_what_is_stored_is_skipped_without_the_cache_until_it_changes(toys, monk
     assert study(text).runs[1].model.startswith("knows-40-memorise-")
 
 
+@pytest.mark.slow
 def test_a_change_in_the_training_data_is_noticed_where_a_run_reads_it():
     shutil.copytree(SAMPLE / "train", "train")
     text = (
@@ -108,6 +113,7 @@ def test_a_change_in_the_training_data_is_noticed_where_a_run_reads_it():
     assert lexicon.metrics["cue_recall"].value < before[1].metrics["cue_recall"].value
 
 
+@pytest.mark.slow
 def test_a_search_is_made_again_for_another_metric_and_not_for_a_quicker_way_to_run():
     def system(extra=""):
         return study(f'{KNOWS}limit = 2\nrecipes = "memorise"\n{extra}').runs[0].model
@@ -152,6 +158,7 @@ def test_a_table_among_a_models_options_can_be_swept():
     ]
 
 
+@pytest.mark.slow
 def test_each_model_is_opened_once_and_systems_are_made_first(toys, monkeypatch):
     opened, begin = [], toys.Knows.__init__
 
@@ -168,6 +175,7 @@ def test_each_model_is_opened_once_and_systems_are_made_first(toys, monkeypatch)
     assert sorted(opened) == [(n, learnt, known) for n in "12" for learnt in (False, True)]
 
 
+@pytest.mark.slow
 def test_a_failed_cell_is_listed_at_the_end_and_the_others_are_stored(tmp_path):
     write_study(
         'tasks = "sums.toml"\nmodels = ["knows:many", "knows:40"]\n'

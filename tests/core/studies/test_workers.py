@@ -51,6 +51,7 @@ def answered():
     return [tuple(map(int, line.split())) for line in lines]
 
 
+@pytest.mark.slow
 def test_two_workers_store_what_one_does_though_one_is_killed(environment, monkeypatch):
     write_sums(examples=20)
     alone = finish("one", **environment)
@@ -61,6 +62,7 @@ def test_two_workers_store_what_one_does_though_one_is_killed(environment, monke
     assert contents(monkeypatch, "two") == contents(monkeypatch, "one")
 
 
+@pytest.mark.slow
 def test_a_large_run_is_shared_out_and_no_example_is_asked_twice(environment, monkeypatch):
     write_study(ONE_RUN)
     finish("two", "--workers=2", PAUSE="0.05", **environment)
@@ -70,12 +72,14 @@ def test_a_large_run_is_shared_out_and_no_example_is_asked_twice(environment, mo
     assert contents(monkeypatch, "two") == contents(monkeypatch, "one")
 
 
+@pytest.mark.slow
 def test_two_workers_that_are_asked_for_one_system_make_it_once(environment):
     write_study(f'{ONE_RUN}\nlimit = 2\nrecipes = "memorise"\n[[grid]]\n[[grid]]\nseeds = [0]')
     finish("two", "--workers=2", PAUSE="0.1", **environment)
     assert len(list(Path("two/systems").glob("slow-*"))) == 1
 
 
+@pytest.mark.slow
 def test_a_cell_that_kills_every_worker_fails_alone(environment):
     write_study('tasks = "sums.toml"\nmodels = ["slow:60", "knows:40"]')
     Path("die-at-3").write_text("always")
@@ -85,6 +89,7 @@ def test_a_cell_that_kills_every_worker_fails_alone(environment):
     assert "knows:40" in done.stdout
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
 def test_workers_end_with_the_study(environment, how):
     write_study(ONE_RUN)
@@ -102,6 +107,7 @@ def test_workers_end_with_the_study(environment, how):
     assert (study.returncode == 130) == (how == signal.SIGINT)
 
 
+@pytest.mark.slow
 def test_a_study_killed_at_twenty_moments_ends_as_one_left_alone(environment, monkeypatch):
     write_sums(examples=10)
     finish("alone", "--workers=0", **environment)
@@ -123,6 +129,7 @@ def test_a_study_killed_at_twenty_moments_ends_as_one_left_alone(environment, mo
         assert contents(monkeypatch, store) == contents(monkeypatch, "alone")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("workers", "gpus", "shares"),
     [(2, "ab", ["a", "b"]), (2, "abcde", ["a,c,e", "b,d"]), (3, "ab", ["a", "b", "a"])],

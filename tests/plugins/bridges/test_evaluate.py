@@ -88,6 +88,7 @@ def test_a_score_that_is_a_mean_by_chance_gets_no_interval():
     assert score(GOLD).metrics["pooled"] == harness.Score(1, None, None)
 
 
+@pytest.mark.slow
 def test_arguments_and_the_modules_code_are_part_of_the_benchmark():
     write()
     plain, scaled = score(["x"] * 16), score(["x"] * 16, **{"evaluate:mine.arguments.scale": "2"})

@@ -33,6 +33,7 @@ def test_known_pairs_get_their_known_scores(real, cases):
         )
 
 
+@pytest.mark.slow
 def test_the_best_of_several_references_is_that_of_the_package(real):
     summaries = [texts[0] for texts in Debates("sample").summaries().values()]
     outputs, references = [summaries[0], "Oui."], [summaries[1:4], summaries[3:]]
@@ -41,6 +42,7 @@ def test_the_best_of_several_references_is_that_of_the_package(real):
     assert found["bertscore_f1"] == pytest.approx(expected.mean().item(), abs=1e-5)
 
 
+@pytest.mark.slow
 def test_long_texts_that_differ_only_after_token_600_differ(real):
     start = "Le candidat propose de baisser les impôts des ménages. " * 55
     text, other = start + "Il pleut à Brest.", start + "La ministre défend son budget."

@@ -66,6 +66,7 @@ def test_exact_match(output, references, expected):
 labels = st.sampled_from(["a", "b:c", "é", "right"])
 
 
+@pytest.mark.slow
 @given(st.lists(st.tuples(labels | st.just(""), labels), min_size=1, max_size=12))
 def test_classification_is_that_of_scikit_learn(pairs):
     predicted, gold = zip(*pairs, strict=True)

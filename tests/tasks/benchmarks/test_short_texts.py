@@ -138,6 +138,7 @@ def test_every_system_gets_the_same_posts_and_they_are_another_benchmark(toys):
     )
 
 
+@pytest.mark.slow
 def test_mdeberta_reads_evidence_as_premise():
     hub_id("mdeberta-nli")
     assert harness.run("healthver", "mdeberta-nli", split="sample").metrics["accuracy"].value == 1
@@ -173,6 +174,7 @@ def test_a_shortcut_is_counted_and_scores_nothing(toys, model, count):
     assert (run.counts[count], {score.value for score in run.metrics.values()}) == (36, {0})
 
 
+@pytest.mark.slow
 def test_the_fitted_judges_know_an_emotion_when_they_see_it(data, toys):
     run = harness.run("affective_generation", "always:I hate you, idiot!", limit=6, settings=NO_NLI)
     for judge in ("comments", "subtitles"):

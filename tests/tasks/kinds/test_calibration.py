@@ -78,6 +78,7 @@ def test_a_label_does_not_depend_on_the_other_examples(train):
     assert probability_of_the_first(reviews(range(1, 30)), limit=2) == pytest.approx(alone)
 
 
+@pytest.mark.slow
 def test_a_trained_system_keeps_its_prior():
     task = write_task({"pos": "gut", "neg": "arg"}, reviews(range(4)), reviews(range(100, 140)))
     training.adapt(task, training.save_model())
@@ -90,6 +91,7 @@ def test_a_trained_system_keeps_its_prior():
     assert kept == uncalibrated != calibrated
 
 
+@pytest.mark.slow
 def test_a_label_that_begins_with_another_can_win():
     labels = {"w": "wahr", "e": "wahr mit Einschränkung", "f": "falsch"}
     test, train = (
@@ -110,6 +112,7 @@ def test_the_calibration_counts_towards_the_cost(model, monkeypatch):
     assert (run.prompt_tokens, len(harness.show(run)[0].requests)) == (2 * 21, 2)
 
 
+@pytest.mark.slow
 def test_a_small_model_beats_a_constant_answer_on_emotion(data):
     hub_id("smollm2-135m")
     run = harness.run("emotion", "smollm2-135m", limit=100)

@@ -105,6 +105,7 @@ def test_scoring_labels_made_elsewhere():
         score("pos", ["pos"], "neg", "pos")
 
 
+@pytest.mark.slow
 def test_a_run_is_shown_and_exported_without_its_task_file(toys):
     run = harness.run(write(), "always:Wien")
     Path("mine/task.toml").unlink()

@@ -73,6 +73,7 @@ def test_smollm2_is_within_a_percent_of_transformers(smollm2_gguf):
     assert (reply.raw, reply.cut_off) == ("The capital of France is Paris.", False)
 
 
+@pytest.mark.slow
 def test_rows_that_outgrow_the_context_run_in_smaller_batches(tmp_path):
     """The template opens the reasoning, which a random model never ends."""
     words = tiny.tokenizer(chat=tiny.CHAT + "<think>")

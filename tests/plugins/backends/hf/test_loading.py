@@ -25,6 +25,7 @@ def test_a_second_run_loads_no_weights(tmp_path, monkeypatch):
     assert harness.show(run("hf:model", **{"model.batch_size": 1})) == harness.show(first)
 
 
+@pytest.mark.slow
 def test_changed_weights_get_no_old_reply_even_with_the_old_date(tmp_path, monkeypatch):
     monkeypatch.setattr(files, "WORTH_REMEMBERING_BYTES", 0)
     file = tiny.save(tmp_path / "model") / "model.safetensors"
@@ -40,6 +41,7 @@ def test_a_setting_that_can_change_replies_changes_the_identity(tmp_path, option
     assert open_hf(folder, **option).identity() != open_hf(folder).identity()
 
 
+@pytest.mark.slow
 def test_a_small_context_costs_examples_and_is_counted(tmp_path):
     tiny.save(tmp_path / "model")
     assert run("hf:model").counts["truncated"] == 0

@@ -217,6 +217,7 @@ def test_the_cuda_kernel_is_called_with_the_shapes_that_it_declares():
     assert found == expected
 
 
+@pytest.mark.slow
 def test_keys_and_values_stay_within_the_budget_however_many_requests(save, passes, monkeypatch):
     backend = open_hf(save("llama"))
     requests = [Generate(f"{SHOTS}{n} Züge", max_tokens=4) for n in range(60)]

@@ -66,6 +66,7 @@ def test_an_adapter_goes_on_a_quantised_base(model):
     assert adapted != pytest.approx(base, abs=0.01)
 
 
+@pytest.mark.slow
 def test_a_quantised_model_has_the_full_one_as_its_parent(model):
     Path("models.toml").write_text(
         f'[de]\nsource = "hf:{model}"\nfocus = "monolingual"\nlanguages = ["de"]\n'

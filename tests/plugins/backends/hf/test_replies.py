@@ -174,6 +174,7 @@ def test_what_does_not_fit_the_context_is_refused_with_the_numbers(tmp_path, too
         texts(backend, [too_long])
 
 
+@pytest.mark.slow
 def test_prompts_that_fill_the_context_in_different_ways_can_run_together(tmp_path):
     backend = open_hf(tiny.save(tmp_path / "gpt2", "gpt2"))
     requests = [Generate("?\n" * 125, max_tokens=5), Generate("?", max_tokens=254)]

@@ -118,6 +118,7 @@ limits = st.builds(Limits, *(st.integers(1, most) for most in (120, 9, 40, 20)))
 ROOMY = Limits(slots=10_000, rows=64, step_tokens=64, free_tokens=8)
 
 
+@pytest.mark.slow
 @given(prompts(), limits, st.data())
 def test_every_reply_is_that_of_one_token_at_a_time(prompts, limits, data):
     budgets = st.tuples(st.integers(1, 25), st.sampled_from([(), ("3",), ("01", "22")]))

@@ -140,6 +140,7 @@ def test_a_limited_log_is_not_ranked_and_its_key_is_not_kept(logs):
     assert "secret" not in repr(runs)
 
 
+@pytest.mark.slow
 def test_options_and_limit(folder, toys):
     settings = [{}, {"shots": 0}, {"seed": 1}]
     task = f"lm-eval:{folder}/writing.yaml"

@@ -52,6 +52,7 @@ def test_it_finds_the_one_informative_post_where_its_baselines_do_not(task):
     assert tokens["npmi"] < tokens["learned"] < tokens["start"]
 
 
+@pytest.mark.slow
 def test_without_reinforce_it_does_not(task, monkeypatch):
     monkeypatch.setattr(Reinforce, "learn", lambda *_: None)
     assert learn(task, epochs=2).search.kept == "start"

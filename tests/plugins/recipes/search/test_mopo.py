@@ -30,6 +30,7 @@ def front_of(made):
     return {tuple(score.value for score in one.held_out.values()): one for one in on_front}
 
 
+@pytest.mark.slow
 def test_it_finds_the_pareto_front_and_any_prompt_on_it_can_be_run(task):
     made = mopo(task)
     assert front_of(made).keys() == FRONT
@@ -52,6 +53,7 @@ def test_without_selection_it_does_not(task, monkeypatch):
     assert not front_of(mopo(task)).keys() & FRONT
 
 
+@pytest.mark.slow
 def test_instructions_evolve_and_are_judged_by_their_offspring(task):
     made = mopo(task, generations=6)
     layer = json.loads(Path("results/systems/new/instructions.json").read_text())["instructions"]
@@ -60,6 +62,7 @@ def test_instructions_evolve_and_are_judged_by_their_offspring(task):
     assert all(one["survivors"] <= one["offspring"] for one in layer)
 
 
+@pytest.mark.slow
 def test_with_one_objective_it_is_a_plain_optimiser(task):
     mopo(task, objectives="beta")
     assert harness.run(task, "new").metrics["beta"].value == 1
@@ -97,6 +100,7 @@ def test_bad_settings_are_refused_before_any_call(task, settings, message):
     assert planted.asked == []
 
 
+@pytest.mark.slow
 def test_a_real_model_can_write_its_own_prompts():
     settings = {"generations": 1, "offspring": 3, "search_examples": 2, "held_out_examples": 2}
     made = harness.adapt(

@@ -31,6 +31,7 @@ def task():
     return planted.write_task("{text} :", weather, LABELS)
 
 
+@pytest.mark.slow
 def test_it_finds_the_words_that_the_model_knows(task, caplog):
     made = verbalize(task, words=3)
     before, after = (harness.run(task, model) for model in ("planted:copier", "new"))
@@ -63,6 +64,7 @@ def test_the_held_out_examples_and_the_test_split_are_not_searched(task, monkeyp
     assert not searched & later
 
 
+@pytest.mark.slow
 def test_a_gain_that_held_out_examples_do_not_bear_out_is_not_kept(task, monkeypatch):
     def to_other_data(recipe):
         chosen = finalists(recipe)
@@ -77,6 +79,7 @@ def test_a_gain_that_held_out_examples_do_not_bear_out_is_not_kept(task, monkeyp
     assert search.summary().endswith("does not beat the starting point, which is kept.")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("prompt", ["{text} :", "{label_list}? {text} :"])
 @pytest.mark.parametrize("budget", [1100, 2000])
 def test_a_budget_shortens_the_search(prompt, budget, caplog):
@@ -92,6 +95,7 @@ def test_too_small_a_budget_is_refused_before_any_call(task):
     assert (planted.asked, "new" in known_models()) == ([], False)
 
 
+@pytest.mark.slow
 def test_an_interrupted_search_asks_nothing_twice_and_ends_the_same(task, monkeypatch):
     monkeypatch.setattr(planted.Planted, "fail_after", 400)
     with pytest.raises(KeyboardInterrupt):
@@ -127,6 +131,7 @@ def test_a_trained_parent_is_copied_so_that_it_can_be_deleted(task):
     assert (after.identity, after.metrics) == (before.identity, before.metrics)
 
 
+@pytest.mark.slow
 def test_its_count_holds_where_a_shot_shows_only_a_late_label(caplog):
     labels = "[labels]\n" + "".join(f'{n} = "{n}"\n' for n in range(4))
     task = planted.write_task("{text} :", lambda n: (f"{n} ist {'abcd'[n % 4]}", n % 4), labels)

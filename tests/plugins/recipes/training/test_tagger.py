@@ -39,6 +39,8 @@ def test_each_word_has_its_label_once_however_long_the_text(reader, labelled):
     assert found == [(at, reader.classes["s", label], at == 0) for at, label in enumerate(labels)]
 
 
+@pytest.mark.slow
+@pytest.mark.slow
 def test_a_tagger_learns_cues_and_roles(one_pass, tiny_bertscore):
     encoder = Path(tiny_bertscore["bertscore.model"])
     settings = {"steps": 200, "batch_size": 8, "learning_rate": 0.001, "model.dtype": "float32"}
@@ -73,6 +75,7 @@ def test_a_tagger_does_only_what_it_was_trained_for(tiny_bertscore):
             harness.run(task, model, split="sample")
 
 
+@pytest.mark.slow
 def test_labels_on_words_can_hold_nearly_all_of_the_gold(data):
     [task] = open_tasks("germeval_full", "dev", {})
     tagging, outputs = task.tagging(), {}

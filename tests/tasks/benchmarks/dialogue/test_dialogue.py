@@ -12,6 +12,7 @@ from harness_tasks.benchmarks.perplexity.corpora import CORPORA
 NAMES, DASHES = "[Awa:] Ça va ?\n[Paul:] Oui, et", "- Ça va ?\n- Oui, et"
 
 
+@pytest.mark.slow
 def test_the_openings_and_the_questions(toys):
     run = harness.run("dialogue_fr", r"always: toi, tu vas bien ce matin ?\n- Oui.\n- Tant mieux.")
     results = harness.show(run)
@@ -60,6 +61,7 @@ def test_repetition_counts_phrases():
     assert metric.repetition("Il a dit que, il a dit que") == pytest.approx(1 / 5)
 
 
+@pytest.mark.slow
 def test_french_is_told_from_other_languages_in_real_text(data):
     identifier = metric.language_identifier()
 

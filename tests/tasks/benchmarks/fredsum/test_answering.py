@@ -45,6 +45,7 @@ def test_only_the_part_without_communities_has_no_evidence(data):
     assert without == {"Destaing_Mitterrand_2--Partie_3_Afrique"}
 
 
+@pytest.mark.slow
 def test_on_the_test_questions_selection_beats_the_head_and_the_oracle_is_apart(data, run):
     head, bm25, oracle = (run(split="test", context=c) for c in ("head", "bm25", "communities"))
     assert harness.compare(bm25, head).metrics["evidence_recall"].verdict == "better"
@@ -69,6 +70,7 @@ def test_the_run_records_what_reached_the_prompt(run, context):
     assert found.counts["truncated"] == 0
 
 
+@pytest.mark.slow
 def test_the_real_bertscore_finds_the_evidence(toys):
     hub_id("mbert")
     settings = [{"context": context, "transcript_tokens": 25} for context in ("question", "head")]
@@ -97,6 +99,7 @@ def test_show_says_which_evidence_was_missed(run):
     assert "[in the prompt: Oui, dès l'an prochain.] [missed: Quatre cents" in text
 
 
+@pytest.mark.slow
 def test_a_model_writes_a_set_that_the_task_runs(run, tmp_path):
     toys = install_plugin(tmp_path, "support.plugin")
     command = [

@@ -18,6 +18,7 @@ def run(toys, tiny_bertscore):
     return run
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("system", "expected"),
     [("ChatGPT", [0.455960, 0.156896, 0.227543]), ("Barthez", [0.367627, 0.098229, 0.176608])],
@@ -55,6 +56,7 @@ def test_whatever_is_left_out_is_counted(run, context):
         assert context == "select" or shown == sorted(shown, reverse=True)
 
 
+@pytest.mark.slow
 def test_chunks_drop_nothing_and_merge_in_rounds(data, run):
     found = run("narrow:300", "test", answer_tokens=60)
     assert (found.counts["truncated"], found.counts["sentences_dropped"]) == (0, 0)

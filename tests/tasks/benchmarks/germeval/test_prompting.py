@@ -7,6 +7,7 @@ from harness_tasks.benchmarks.germeval.shots import Shots
 from support.gold import GoldBackend
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("task", "settings"),
     [

@@ -33,6 +33,7 @@ KNOWN = {
 }
 
 
+@pytest.mark.slow
 def test_known_predictions_get_their_known_scores_and_a_verdict(cases):
     for name, expected in KNOWN.items():
         run = harness.score("germeval_full", cases / name, name)
@@ -42,6 +43,7 @@ def test_known_predictions_get_their_known_scores_and_a_verdict(cases):
     assert (found["cue_f1"].verdict, found["joint_f1"].verdict) == ("better", "undecided")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("task", "split", "expected"),
     [

@@ -30,6 +30,7 @@ def texts(tmp_path):
     return tiny.save(tmp_path / "model")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["gpt2", "smollm2-135m"])
 def test_it_is_total_loss_over_total_size_as_transformers_computes_it(texts, name):
     model, tokenizer = tiny.load(folder_of(name))
@@ -56,6 +57,7 @@ def test_windows_with_all_the_preceding_text_add_up_to_the_whole(texts):
     assert in_windows.metrics["bits_per_byte"].value == expected
 
 
+@pytest.mark.slow
 def test_token_perplexity_is_compared_only_under_one_tokenizer(texts, tmp_path):
     words = tiny.tokenizer()
     words.add_tokens(["Gott"])
@@ -65,6 +67,7 @@ def test_token_perplexity_is_compared_only_under_one_tokenizer(texts, tmp_path):
     assert list(across) == ["bits_per_byte", "word_perplexity", "tokens_per_word"]
 
 
+@pytest.mark.slow
 def test_several_models_and_a_sweep_print_one_comparison(tmp_path):
     models = ["--model", "upper:a", "--model", "upper:b"]
     sweep = ["--set", "window=64", "--set", "context=0", "--set", "context=64"]
