@@ -86,7 +86,7 @@ def _body(cls: griffe.Class) -> Iterator[str]:
     attributes = {
         f"`{_declaration(one)}`": " ".join(_docstring(one).split())
         for one in members(cls)
-        if isinstance(one, griffe.Attribute) and (one.docstring or one.labels != {"instance-attribute"} or "dataclass" in cls.labels or "__init__" not in cls.members)
+        if isinstance(one, griffe.Attribute) and (one.docstring or not _is_set_by_init(one))
     }
     if attributes:
         yield _table("attribute", attributes)
@@ -106,13 +106,18 @@ def _declaration(one: griffe.Object) -> str:
         marks = sorted(one.labels & {"abstractmethod", "classmethod", "staticmethod"})
         return "".join(f"@{mark}\n" for mark in marks) + _signature(one)
     assert isinstance(one, griffe.Attribute)
-    is_fixed = one.value is not None and one.labels != {"instance-attribute"}
+    is_fixed = one.value is not None and not _is_set_by_init(one)
     value = (f" = {one.value}" if len(str(one.value)) < WIDTH else " = ...") if is_fixed else ""
     return one.name + (f": {one.annotation}" if one.annotation else "") + value
 
 
+def _is_set_by_init(attribute: griffe.Object) -> bool:
+    init = attribute.parent.members.get("__init__")
+    return bool(init and init.lineno and init.lineno <= attribute.lineno <= init.endlineno)
+
+
 def _signature(function: griffe.Function, indent: str = "") -> str:
-    """Return the lines from `def` to the colon as the source has them, which ruff has wrapped."""
+    """Return the source from `def` to the colon, with its own line breaks."""
     signature = re.search(r"(?ms)^def .*?\)( -> [^:]+)?(?=:)", function.source)
     assert signature
     return signature[0].replace("\n", f"\n{indent}")

@@ -17,7 +17,6 @@ from harness.util.secrets import redacted
 __all__ = ["OPERATIONAL", "Arguments", "Options", "UserPath", "single_settings"]
 
 MODEL_PREFIX, SYSTEM_PREFIX = "model.", "system."
-# These decide how long a run takes, and not what it is.
 OPERATIONAL = {
     MODEL_PREFIX + name
     for name in (
@@ -25,9 +24,11 @@ OPERATIONAL = {
         "requests_per_minute", "threads", "timeout",
     )
 }  # fmt: skip
+"""The model settings that change only how fast a run is, and never count as a difference."""
 
 Settings = Mapping[str, object]
 UserPath = Annotated[Path, AfterValidator(lambda path: user_path(path).resolve())]
+"""The type of an option that is a path. It expands `~` and makes the path absolute."""
 
 
 OptionScopes: TypeAlias = Sequence[tuple[str, type["Options"]]]
@@ -51,26 +52,36 @@ def _without_secrets(table: dict[str, JsonValue]) -> dict[str, JsonValue]:
     return table
 
 
-# A table of options that are passed on. `true`, `2` and `{"a": 1}` are what they are in JSON.
 Arguments = Annotated[
     dict[str, Annotated[JsonValue, AfterValidator(_typed)]], AfterValidator(_without_secrets)
 ]
+"""The type of an option that is a table of arguments for a library or a server.
+
+Values such as `true` and `2` are read as JSON. A value that looks like a secret is refused.
+"""
 
 
 class Options(BaseModel):
-    """Subclass this as a pydantic model: each field becomes a `--set` option."""
+    """The options of a task, backend, metric or recipe.
+
+    Subclass it as you would a pydantic model. Each field becomes an option for `--set`.
+    """
 
     model_config = ConfigDict(frozen=True, extra="forbid")
     naming_models: ClassVar[tuple[str, ...]] = ()
-    """The options whose values name a model, so that a study can check and count them."""
+    """The options whose values are names of models. A study checks those models in advance."""
 
     def models(self) -> list[str]:
+        """Return the names of the models that the user gave in `naming_models` options."""
         given = self.model_fields_set.intersection(self.naming_models)
         return [name for option in sorted(given) if (name := getattr(self, option))]
 
     @classmethod
     def from_settings(cls, settings: Settings, prefix: str = "") -> Self:
-        """Take the settings that name one of our fields. `a.b=c` fills the table `a`."""
+        """Build the options from those settings that start with `prefix` and name a field.
+
+        The setting `a.b=c` sets the key `b` in the field `a`. A bad value raises `UserError`.
+        """
         values: dict[str, object] = {}
         for key, value in settings.items():
             if key.startswith(prefix):
@@ -86,7 +97,7 @@ class Options(BaseModel):
 
 
 def parse_settings(assignments: Iterable[str]) -> list[Settings]:
-    """From `KEY=VALUE` texts. A key that repeats is swept: each combination gets an entry."""
+    """Parse `KEY=VALUE` texts. If keys repeat, return the settings for each combination."""
     values: dict[str, list[object]] = {}
     for assignment in dict.fromkeys(assignments):
         key, equals, value = assignment.partition("=")
@@ -97,7 +108,7 @@ def parse_settings(assignments: Iterable[str]) -> list[Settings]:
 
 
 def single_settings(assignments: Iterable[str]) -> Settings:
-    """For a command that does not sweep."""
+    """Parse `KEY=VALUE` texts for a command that cannot sweep. A key must have one value."""
     settings, *others = parse_settings(assignments)
     if others:
         raise UserError("This command takes one value for each setting.")
@@ -111,13 +122,13 @@ def format_settings(settings: Settings) -> str:
 
 
 def redacted_settings(settings: Settings) -> dict[str, Any]:
-    """Without a model's secrets, which runs of earlier versions can hold."""
+    """Return the settings with secrets hidden, since runs of earlier versions can hold some."""
     of_the_model = {key: value for key, value in settings.items() if key.startswith(MODEL_PREFIX)}
     return {**settings, **redacted(of_the_model)}
 
 
 def _one_word(value: object) -> str:
-    """Quoted where it holds white space, as a prompt does."""
+    """Return the value as text, in quotes if it holds white space."""
     return value if isinstance(value, str) and value.split() == [value] else to_json(value)
 
 
@@ -137,7 +148,7 @@ def scopes_of(*parts: _Configurable) -> OptionScopes:
 
 
 def check_names(settings: Settings, scopes: OptionScopes) -> None:
-    """Refuse a setting that no options would take, each under its prefix."""
+    """Raise `UserError` for a setting that is an option in none of the scopes."""
     for key in settings:
         if not is_taken(key, scopes):
             raise unknown("option", key, _names(scopes))

@@ -1,4 +1,4 @@
-"""A way to reach a model."""
+"""The class that every backend extends."""
 
 import math
 import sys
@@ -13,30 +13,33 @@ from harness.util.hashing import Json
 
 
 class Footprint(NamedTuple):
-    """What a model's weights take of this machine's memory."""
+    """The number of a model's parameters, and the bytes of memory that they take."""
 
     parameters: int
     bytes: float
 
 
 class Backend(ABC):
-    """Answers requests for the model that `--model NAME:TARGET` names.
+    """Answers requests for the model that `--model BACKEND:TARGET` names.
 
-    Opening one checks that the model can be run, and loads nothing large: a run that the cache
-    can answer never calls `generate`, `log_probabilities`, `classify` or `tag`. Those yield
-    replies as they are ready, in any order, and each yield is saved before the next is asked for.
+    A subclass defines `identity` and `generate`. Its `__init__` checks that the model can be run,
+    but loads nothing large, since the cache may be able to answer a whole run.
+
+    `generate`, `log_probabilities`, `classify` and `tag` yield dictionaries from requests to
+    replies, in any order. Each dictionary is cached before the next is asked for.
     """
 
     Options: ClassVar[type[options.Options]] = options.Options
+    """The backend's options, which users set with `--set model.NAME=VALUE`."""
     libraries: tuple[str, ...] = ()
-    """The distributions whose versions a run records."""
+    """The installed packages whose versions a run records."""
     variant_of: ClassVar[str] = ""
-    """The backend whose models this one changes, as by quantising them. They are its parents."""
+    """The backend whose models this one loads in another form, as `bnb4` does those of `hf`."""
     classes: tuple[str, ...] = ()
-    """For a model that writes nothing, and answers `classify`. In lower case."""
+    """The names of a classifier's classes, in lower case. Other models have none."""
 
     cache_name: ClassVar[str]
-    """What its cached replies are kept under, with `identity`. By default it is `MODULE:CLASS`.
+    """The name under which its replies are cached. By default, it is `MODULE:CLASS`.
 
     When you move or rename the class, set this to what it was, so that no reply is lost.
     """
@@ -51,17 +54,23 @@ class Backend(ABC):
 
     @classmethod
     def footprint(cls, target: str, parameters: int | None, options: Any) -> Footprint | None:
-        """For `study --dry-run`, so without a download. `parameters` are the catalogue's."""
+        """Estimate the size of the weights without a download, for `study --dry-run`.
+
+        `parameters` is the size in the catalogue, if it has one.
+        """
         return None
 
     @abstractmethod
     def identity(self) -> dict[str, Json]:
-        """Everything besides the request that decides a reply. Cached replies are kept under it."""
+        """Return everything besides the request that decides a reply.
+
+        It is part of the cache key.
+        """
 
     def former_identities(self) -> Sequence[dict[str, Json]]:
-        """What `identity` was in earlier versions whose cached answers are still worth using.
+        """Return what `identity` was in earlier versions whose cached replies are still valid.
 
-        Their replies without an answer are asked again.
+        A reply that holds no answer is asked for again all the same.
         """
         return ()
 
@@ -76,36 +85,42 @@ class Backend(ABC):
         raise UserError(f"{self.target} cannot give log-probabilities, which this task needs.")
 
     def classify(self, requests: Sequence[Classify]) -> Iterator[Mapping[Classify, Reply]]:
-        """For a classifier: give the log-probability of each of its `classes`."""
+        """Give the log-probability of each of `classes`. Only a classifier defines this."""
         raise UserError(f"{self.target} is no classifier.")
 
     def tag(self, requests: Sequence[Tag]) -> Iterator[Mapping[Tag, Reply]]:
-        """For a tagger: give each word of each request a label."""
+        """Give each word of each request a label. Only a tagger defines this."""
         raise UserError(f"{self.target} is no tagger.")
 
     def has_likelihoods(self) -> bool:
-        """Whether `log_probabilities` works. Classification reads generated text if not."""
+        """Return whether `log_probabilities` works.
+
+        If not, tasks have the model write its label.
+        """
         return type(self).log_probabilities is not Backend.log_probabilities
 
     def uses_chat(self, request: Request) -> bool | None:
-        """Whether the request goes through a chat template. None where that has no meaning."""
+        """Return whether the request gets a chat template, or None if that has no meaning."""
         return None
 
     def named_stages(self) -> Collection[str]:
-        """The stages that the options single out, so that a misspelt one can be refused."""
+        """Return the stages that the options name, so that a misspelt one can be refused."""
         return ()
 
     def count_tokens(self, text: str) -> int:
-        """A backend without a tokenizer can keep this estimate, which errs on the high side."""
+        """Return the number of tokens in a text. The default is an estimate on the high side."""
         return math.ceil(len(text.encode(errors="replace")) / 3)
 
     def spare_tokens(self, request: Request) -> int:
-        """What the context has left after the prompt and its answer. Negative if too little."""
+        """Return the tokens left in the context after the prompt and its answer.
+
+        It can be negative.
+        """
         return sys.maxsize
 
     def render(self, request: Request) -> str:
-        """The prompt as the model sees it."""
+        """Return the prompt as the model sees it, for the run to store."""
         return request.plain_text()
 
     def close(self) -> None:  # noqa: B027 (optional to override)
-        """Give back the memory and connections that answering took."""
+        """Free the model's memory and connections."""

@@ -15,7 +15,10 @@ class OverBudgetError(UserError):
 
 @dataclass
 class Meter:
-    """Each distinct request counts once, cached or not, so a resumed search goes the same way."""
+    """Counts requests, tokens and time.
+
+    Each distinct request counts once, cached or not, so that a resumed search goes the same way.
+    """
 
     budget: int | None = None
     prompt_tokens: int = 0

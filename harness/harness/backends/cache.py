@@ -1,4 +1,4 @@
-"""Replies, kept as they arrive. This is also how a killed run resumes."""
+"""The reply cache. Replies are saved as they arrive, which is also how a killed run resumes."""
 
 import json
 import sqlite3
@@ -45,15 +45,15 @@ Rows: TypeAlias = dict[str, Row]
 
 @dataclass(frozen=True)
 class CacheUse:
-    """Where a command got a run's replies. Runs that differ only in this are equal."""
+    """How many of a run's replies came from the cache. Comparing runs ignores these fields."""
 
     replies: int = field(default=0, compare=False)
     from_cache: int = field(default=0, compare=False)
     undated: int = field(default=0, compare=False)
-    """Those from the cache whose age is not known."""
+    """The number of cached replies whose age is not known."""
     oldest: int | None = field(default=None, compare=False)
     newest: int | None = field(default=None, compare=False)
-    """When the others were made, in seconds since 1970."""
+    """When the oldest and the newest dated replies were made, in seconds since 1970."""
 
 
 @dataclass
@@ -62,9 +62,9 @@ class ReplyLog:
 
     used: Rows = field(default_factory=dict)
     asked: set[str] = field(default_factory=set)
-    """Those that a model gave for this run, and not the cache."""
+    """The keys of the replies that a model gave during this run."""
     renewed: set[str] | None = None
-    """If it is given, only these are taken from the cache. Others replace theirs, and join it."""
+    """With `--fresh`, the keys that this command has asked again. Only they are read from cache."""
 
     def cache_use(self) -> CacheUse:
         times = [row.made for key, row in self.used.items() if key not in self.asked]
@@ -91,7 +91,7 @@ class ReplyCache:
         self._former_models = [digest(identity) for identity in former]
 
     def get(self, requests: Iterable[Request]) -> dict[Request, Reply]:
-        """The replies that it has. A damaged one is deleted, so that it is asked again."""
+        """Return the cached replies. A damaged one is deleted, so that it is asked for again."""
         replies, unsealed, damaged = {}, {}, []
         renewed = self._reply_log.renewed
         for request in requests:
@@ -131,7 +131,7 @@ class ReplyCache:
         self._reply_log.asked.update(rows)
 
     def put_rows(self, rows: Rows) -> None:
-        """Unless it is renewed, the first reply stays, so that runs at the same time agree."""
+        """Save replies. Without `--fresh`, the first one stays, so that concurrent runs agree."""
         renewed = self._reply_log.renewed
         query = f"INSERT OR {'IGNORE' if renewed is None else 'REPLACE'} INTO replies VALUES (?, ?)"
         with self._connection:

@@ -17,7 +17,10 @@ def in_lockstep(
     answer: Callable[[Round], Mapping[int, Sequence[Reply]]],
     label: str,
 ) -> dict[int, T]:
-    """What the generators return, by position. One that `answer` leaves out is abandoned."""
+    """Run generators together, and return their results by position.
+
+    `answer` is given the requests of each round. A generator that it leaves out is abandoned.
+    """
     returned: dict[int, T] = {}
     # A generator is started by sending it None.
     to_send: Mapping[int, Any] = dict.fromkeys(range(len(generators)))

@@ -5,7 +5,9 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 REASONING_START = "<think>"
+"""The commonest tag that opens a model's reasoning."""
 REASONING_END = "</think>"
+"""The tag that closes the reasoning which `REASONING_START` opens."""
 
 
 class ReasoningMarkup(NamedTuple):
@@ -14,11 +16,11 @@ class ReasoningMarkup(NamedTuple):
     start: str
     end: str
     needs_start: bool = False
-    """`end` is ordinary text too. Other ends count alone, as a template may write the start."""
+    """Whether `end` counts only after `start`. If not, a chat template may have written `start`."""
     closing: str = ""
-    """What follows the answer."""
+    """The text that follows the answer, if there is one."""
     pause: str = ""
-    """Where reasoning is a message of its own, what ends it. The reply goes on."""
+    """The token that ends the reasoning's own message, after which the reply goes on."""
 
 
 HARMONY = ReasoningMarkup(  # gpt-oss
@@ -53,6 +55,7 @@ REASONING_MARKUPS = (
     ReasoningMarkup("<thinking>", "</thinking>", needs_start=True),
     ReasoningMarkup("<reasoning>", "</reasoning>", needs_start=True),
 )
+"""All the markups for reasoning that the harness recognises."""
 WRAPPERS = {
     "<answer>": "</answer>",  # Hunyuan
     "<|START_RESPONSE|>": "<|END_RESPONSE|>",  # Cohere
@@ -69,7 +72,7 @@ FINAL_CHANNEL = re.compile(r"<\|channel\|>final[^<]{0,20}(<\|constrain\|>\w+)?<\
 
 
 def after_reasoning(raw: str) -> str | None:
-    """What follows the model's reasoning, or None while it is still reasoning."""
+    """Return what follows the model's reasoning, or None if the reasoning has not ended."""
     text = _in_plain_harmony(raw.lstrip())
     opened = [markup for markup in REASONING_MARKUPS if text.startswith(markup.start)]
     for markup in opened or (each for each in REASONING_MARKUPS if not each.needs_start):
@@ -82,7 +85,7 @@ def after_reasoning(raw: str) -> str | None:
 
 
 def answer_and_rest(raw: str, stop: Iterable[str], *, verbatim: bool = False) -> tuple[str, str]:
-    """The answer, and all from the stop string on that ended it.
+    """Split what follows any reasoning into the answer, and the rest from the stop string on.
 
     White space before the answer does not end it, unless the request was `verbatim`.
     """

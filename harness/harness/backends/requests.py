@@ -22,21 +22,23 @@ class Exchange(NamedTuple):
 
 @dataclass(frozen=True)
 class Request:
-    """What a task asks of a model. Yield one of its subclasses."""
+    """What a task asks of a model. Tasks yield its subclasses."""
 
     prompt: str
     history: tuple[Exchange, ...] = ()
+    """The turns before the prompt, such as few-shot examples."""
     stage: str = ""
+    """The name of the step, in a task that asks in several."""
     verbatim: bool = False
     """Take `prompt` as lm-eval does: no chat template, no trimming, and no refusal if it is long.
 
     The start of a text that does not fit is dropped, and the reply has the event `truncated`.
     """
     about: Any = field(default=None, compare=False, repr=False)
-    """Whatever `Task.right_answer` needs to know. It is no part of the request."""
+    """Any value that `Task.right_answer` needs. It is neither sent nor part of the cache key."""
 
     def messages(self) -> list[dict[str, str]]:
-        """The conversation for a chat template or a chat API."""
+        """Return the conversation as messages, for a chat template or a chat API."""
         turns = [text for exchange in self.history for text in exchange] + [self.prompt]
         return [
             {"role": "assistant" if index % 2 else "user", "content": text.strip()}
@@ -44,7 +46,7 @@ class Request:
         ]
 
     def plain_text(self) -> str:
-        """The conversation as one text, for a model without a chat template."""
+        """Return the conversation as one text, for a model without a chat template."""
         earlier = (
             question + ("" if question[-1:].isspace() else " ") + answer
             for question, answer in self.history
@@ -54,17 +56,17 @@ class Request:
 
 @dataclass(frozen=True, kw_only=True)
 class Generate(Request):
-    """Ask for the most likely answer, token by token, up to the first of the `stop` strings."""
+    """Ask for text by greedy decoding, up to a `stop` string. lm-eval calls it `generate_until`."""
 
     max_tokens: int = 256
     stop: tuple[str, ...] = ()
     choices: tuple[str, ...] = ()
-    """The only answers that will do. A backend that can hold its model to them does so."""
+    """The only valid answers. A backend that can constrain its output is held to them."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class LogProbability(Request):
-    """Ask how likely `continuation` is as the start of the answer."""
+    """Ask how likely `continuation` is after the prompt. lm-eval calls it `loglikelihood`."""
 
     continuation: str
     running_text: bool = False
@@ -83,6 +85,7 @@ class Classify(Request):
     hypothesis: str | None = None
 
     def plain_text(self) -> str:
+        """Return the premise, followed by the hypothesis if there is one."""
         return self.prompt if self.hypothesis is None else f"{self.prompt}\n=> {self.hypothesis}"
 
 
@@ -110,23 +113,24 @@ class Reply:
     """A model's answer to one request. Which fields are filled depends on the kind of request."""
 
     raw: str = ""
-    """All that the model wrote."""
+    """All that the model wrote, including any reasoning."""
     stop: tuple[str, ...] = ()
+    """The request's stop strings. The runner fills them in."""
     log_probability: float | None = None
     cut_off: bool = False
-    """The model had not finished when its tokens ran out."""
+    """Whether the model's tokens ran out before it had finished."""
     prompt_tokens: int = 0
     reply_tokens: int = 0
     seconds: float = 0.0
     """This reply's share of the time that the model worked."""
     greedy: bool | None = None
-    """Each token of the continuation was the most likely one. None if the backend cannot tell."""
+    """Whether each token of the continuation was the likeliest, or None if that is unknown."""
     events: Sequence[str] = ()
-    """What the backend did other than asked. The run counts the examples that had each."""
+    """Names for what did not go as asked, such as `truncated`. Each becomes a count of the run."""
     classes: Mapping[str, float] = field(default_factory=dict)
-    """A classifier's log-probabilities."""
+    """A classifier's log-probability for each class."""
     verbatim: bool = False
-    """As the request was. A stop string then ends even an answer that has not begun."""
+    """Whether the request was `verbatim`. A stop string then ends even an answer that is blank."""
     labels: Sequence[str] = ()
     """A tagger's label for each word."""
 
@@ -137,7 +141,7 @@ class Reply:
 
     @property
     def untrimmed_text(self) -> str:
-        """As `text`, with the white space around it."""
+        """The same as `text`, but with the white space around it."""
         return answer_in(self.raw, self.stop, verbatim=self.verbatim)
 
 

@@ -37,7 +37,10 @@ def drive(
     label: str,
     ids_of: Callable[[Sequence[int]], Sequence[str]] = lambda places: (),
 ) -> list[Solved]:
-    """`ids_of` gives the examples at some places of `solvers`, so that an error can name them."""
+    """Run generators on a backend, through the cache, and return what each one predicts.
+
+    `ids_of` returns the ids of the examples at some positions, so that an error can name them.
+    """
     calls: list[list[tuple[Request, Reply]]] = [[] for _ in solvers]
 
     def naming_errors(index: int) -> Steps[Prediction[Any]]:

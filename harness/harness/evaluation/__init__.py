@@ -1,4 +1,4 @@
-"""Making runs."""
+"""Making runs: by running a model, by scoring its predictions, or by importing results."""
 
 from harness.evaluation.api import run, run_all, score
 from harness.evaluation.drift import Drift, Today, settings_for

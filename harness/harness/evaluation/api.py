@@ -1,4 +1,4 @@
-"""The verbs that make runs: `run` and `score`."""
+"""The functions behind `harness run` and `harness score`."""
 
 import logging
 from collections.abc import Iterator, Sequence
@@ -35,12 +35,13 @@ def run(
     fresh: bool = False,
     until: StopRule | None = None,
 ) -> Run:
-    """Run a model on a task, and store the result. `settings` are what `--set` takes.
+    """Run a model on a task, store the run and return it.
 
-    `fresh` asks the model again where the cache has a reply, and replaces that.
-    With `until`, the examples go through in growing batches. After each one, `until` is given the
+    `settings` are what `--set` takes. With `fresh`, the model is asked again even where the cache
+    has a reply. If `task` names a group of lm-eval's tasks, this returns the last run.
+
+    With `until`, the examples go through in growing batches. After each batch, `until` is given the
     run so far, and stops it by returning True. A run that stops early is stored, but not ranked.
-    For a name that stands for a group of tasks, this returns the last run.
     """
     *_, finished = run_all(
         [task], [model], split=split, limit=limit, settings=settings, fresh=fresh, until=until
@@ -58,9 +59,10 @@ def run_all(
     fresh: bool = False,
     until: StopRule | None = None,
 ) -> Iterator[Run]:
-    """Run every model on every task, once for each of the settings if they are a list.
+    """Run every model on every task, and yield each run once it is stored.
 
-    All are opened before the first one starts.
+    If `settings` is a list, there is a run for each of its entries. All names, options and data are
+    checked before the first run starts. The other arguments are those of `run`.
     """
     if limit is not None and limit < 1:
         raise UserError(f"The limit must be at least 1, not {limit}.")
@@ -87,7 +89,7 @@ def evaluate(
 
 
 def keep(store: Store, made: Run, results: Sequence[Result], *, renew: bool = False) -> Run:
-    """The run as it is stored, with this command's use of the cache."""
+    """Store a run, and return the stored one with this command's use of the cache."""
     stored = store.add(
         made.model_copy(update={"id": id_in(store, made, results)}), results, renew=renew
     )
@@ -117,7 +119,11 @@ def score(
     partial: bool = False,
     settings: Settings | None = None,
 ) -> Run:
-    """Score outputs that were made elsewhere, and store them as a run of the model `name`."""
+    """Score predictions that were made elsewhere, and store them as a run of the model `name`.
+
+    `predictions` is a JSON Lines file of `id` and `output`, or a folder in the task's own format.
+    With `partial`, missing predictions are allowed, and the run is then not ranked.
+    """
     settings = settings or {}
     if not name.strip():
         raise UserError("The name must not be empty.")

@@ -38,6 +38,8 @@ FACTS_WITH_A_FIELD = {"version", "language", "metrics", "headline"}
 
 
 class Benchmark:
+    """One split of a task with its metrics, which scores predictions and makes a run of them."""
+
     def __init__(self, name: str, task: AnyTask, settings: Settings) -> None:
         self.task = task
         self.asked_as = name
@@ -53,7 +55,7 @@ class Benchmark:
         return [("", self.task.Options), *((f"{n}.", m.Options) for n, m in self.metrics.items())]
 
     def settings_taken(self, *others: tuple[str, type[Options]]) -> dict[str, Json]:
-        """Of a command's settings, those that are for this benchmark or for `others`."""
+        """Return those of the command's settings that are for this benchmark or for `others`."""
         return dict(to_jsonable_python(taken(self.settings, [*self.option_scopes(), *others])))
 
     def prepare(self) -> None:
@@ -77,7 +79,7 @@ class Benchmark:
 
     @cached_property
     def fingerprint(self) -> str:
-        """Once it is prepared: all that it brings to a run, which is more than its id covers."""
+        """A digest of all about the prepared benchmark that decides a run, including its code."""
         task = self.task
         reported = [task.info.model_dump(mode="json"), list(self.metrics), task.unranked()]
         code = sources_digest(type(part) for part in (task, *self.metrics.values()))

@@ -1,4 +1,4 @@
-"""What has become of a task since a run or an adapted system was made with it."""
+"""How a task has changed since a run or an adapted system was made with it."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -29,10 +29,10 @@ FOLDERS_DEEP = 3
 
 
 class Drift(NamedTuple):
-    """How to ask for a task today so that it is as it was, as far as that can be done."""
+    """The arguments that repeat an earlier command today, and the changes that they cannot undo."""
 
     task: str
-    """What `--task` takes."""
+    """The value for `--task`."""
     settings: dict[str, Json]
     """The settings that were typed, and those that undo later edits of the task."""
     changes: dict[str, str]
@@ -72,7 +72,7 @@ class _Opened:
 
 
 class Today:
-    """Holds runs and adapted systems against their tasks as those are now.
+    """Finds out how tasks have changed since runs and adapted systems were made with them.
 
     It opens installed tasks and task files, and reads only data that is on this machine.
     """
@@ -87,7 +87,10 @@ class Today:
     def in_place_of(
         self, run: Run, wanted: Mapping[str, Json], recipes: Sequence[Adaptation]
     ) -> Drift:
-        """Return the same for a model with these `recipes`, which is to have `wanted` settings."""
+        """Return what has changed, for running another model on the task of `run`.
+
+        That model was made by `recipes`, and is to run with the `wanted` settings.
+        """
         asked = run.invocation
         # A copy without text has stand-ins, which no command can give.
         known = {k: v for k, v in wanted.items() if run.has_text or not STAND_IN.search(str(v))}
@@ -169,7 +172,7 @@ def _defaults(task: AnyTask, then: _Then) -> dict[str, Json]:
 
 
 def _edits(wanted: Mapping[str, Json], task: AnyTask) -> dict[str, str]:
-    """A sentence for each option that the task does not have as it is wanted."""
+    """Return a sentence for each option whose value in the task is not the wanted one."""
     options = flattened(task.options.model_dump(mode="json"))
     then, now = (Setup("", {}).with_settings(settings) for settings in (wanted, options))
     return {

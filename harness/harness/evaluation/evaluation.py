@@ -29,6 +29,8 @@ StopRule: TypeAlias = Callable[[Run], bool]
 
 
 class Evaluation:
+    """One model on one benchmark, checked and ready to run."""
+
     def __init__(
         self, benchmark: Benchmark, model: Model, split: str | None, limit: int | None
     ) -> None:
@@ -93,7 +95,7 @@ class Evaluation:
 
     @cached_property
     def _training_data(self) -> str:
-        """Shots can come from anywhere in it, and a baseline may learn from it as it runs."""
+        """A digest of the whole training split, if shots or a baseline are drawn from it."""
         task, model = self.benchmark.task, self.model
         if model.client:
             is_read = isinstance(task, FewShot) and task.reads_training_data(model.client.toolkit())
@@ -102,7 +104,7 @@ class Evaluation:
         return training_digest(task) if is_read else ""
 
     def _marked(self, predicted: Predictions) -> Predictions:
-        """The odd example that two data sets share is only counted."""
+        """Count the examples that the system was trained on. More than a few cost it its rank."""
         if not (seen := self._seen):
             return predicted
         task, examples = self.benchmark.task, self.benchmark.examples
@@ -129,7 +131,7 @@ def open_evaluations(
     limit: int | None,
     settings: Settings,
 ) -> list[Evaluation]:
-    """Model by model. The cheapest checks come first, and downloads last."""
+    """Open each model on each benchmark. The cheapest checks come first, and downloads last."""
     check_names(settings, scopes_of(*benchmarks, *models))
     plan = {model: [_as_trained(one, model, split) for one in benchmarks] for model in models}
     for model, its_benchmarks in plan.items():

@@ -17,7 +17,7 @@ class Diagnosis(NamedTuple):
 def diagnose(
     task: AnyTask, results: Sequence[Result], settings: Collection[str], prompting: str | None
 ) -> Diagnosis:
-    """Nothing, unless most examples failed. `settings` are the names of those that the run has."""
+    """Say why most examples failed and what to set, if they did. `settings` are the run's keys."""
     failures = [name for name in FAILURES if not (name == "cut_off" and task.writes_to_the_budget)]
     by_cause = Counter(next(filter(r.counts.get, failures), None) for r in results)
     reasons: list[str] = []

@@ -1,4 +1,4 @@
-"""The verb `import`: runs from another store, or that another harness made."""
+"""The function behind `harness import`, for runs from another store or another harness."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -19,13 +19,19 @@ from harness.util.paths import user_path
 
 @dataclass(frozen=True)
 class Imported:
+    """One run that an importer has read from another harness's files. The harness scores it."""
+
     task: AnyTask
-    """Its examples are those that were run."""
+    """A task whose examples are those that were run."""
     predicted: Predictions
+    """The predictions, in the order of those examples."""
 
 
 def import_runs(path: str | PathLike[str], name: str | None = None) -> list[Run]:
-    """Store the runs in a file or folder, or none if one is faulty. `name` renames their model."""
+    """Store the runs in a file or folder, and return them. If one is faulty, none is stored.
+
+    `name` renames the model of another harness's results.
+    """
     source = user_path(path)
     if not source.exists():
         raise UserError(f"There is no file or folder {source}.")

@@ -13,97 +13,102 @@ from harness.data.example import AnyExample, Prediction
 from harness.util.hashing import Json
 
 Array: TypeAlias = NDArray[np.float64]
+"""A numpy array of floats."""
 Totals: TypeAlias = Mapping[str, Array]
+"""The sum of each tally by its name, as an array with one value for each resample of the data."""
 
 
 @dataclass(frozen=True)
 class Measure:
-    """One reported number.
-
-    `of` is given arrays, with one total for each resample of the data, and works element by
-    element. It returns NaN where the measure is undefined.
-    """
+    """The formula of one score, with its range and direction."""
 
     of: Callable[[Totals], Array]
+    """Computes the score from the totals, element by element. It gives NaN where undefined."""
     lowest: float = 0.0
     highest: float = 1.0
     higher_is_better: bool | None = True
-    """None if neither direction is better, as with a length. It then gets no verdict."""
+    """None means that neither direction is better, as for a length. There is then no verdict."""
     per: str | None = None
-    """A tally that is this measure's unit. Runs in which it differs are not compared on it."""
+    """The tally that is the score's unit, such as tokens. Runs are compared only if it agrees."""
     step: Callable[[Totals], Array] | None = None
-    """How far one other answer could move a bounded score, if some examples weigh far more.
+    """Computes how far one changed answer could move a bounded score.
 
-    Those of a rare label do in macro F1. Where they all went alike the data show no spread, so
-    the interval adds this.
+    Give it if some examples weigh far more than others, as those of a rare label do in macro F1.
+    The interval then allows for such a change even where the data show no spread.
     """
     may_be_share: bool = False
-    """For a score whose range nobody declared: it is a share if every group's looks like one."""
+    """Whether to treat a score of unknown range as a share, if it looks like one in all groups."""
 
 
 class PartlyTallied(NamedTuple):
-    """For a metric with scores that no tallies add up to, such as a median."""
+    """What `Metric.tally` returns if some scores cannot be computed from sums, such as a median."""
 
     tallies: Sequence[Mapping[str, float]]
     unsplit: Mapping[str, float]
-    """These are stored with their value, and get no interval and no verdict."""
+    """Those scores by name. They are stored, but get no interval and no verdict."""
 
 
 class Metric(ABC):
-    """A family of measures that share their tallies. Creating one loads nothing large."""
+    """A way to score predictions, as tallies for each example and scores from their sums.
+
+    A subclass defines `tally` and `measures`, and gets intervals and paired tests from the harness.
+    Creating a metric must not load anything large.
+    """
 
     Options: ClassVar[type[options.Options]] = options.Options
-    """Set as `--set METRIC.NAME=VALUE`."""
+    """The metric's options, which users set with `--set METRIC.NAME=VALUE`."""
     learns_its_measures: ClassVar[bool] = False
-    """Whether `measures` needs `prepare` first."""
+    """Whether the names of the scores are known only after `prepare`."""
     for_task_files: ClassVar[bool] = True
-    """False if it cannot score any text against its references."""
+    """Whether a task file may list it, which needs it to score any text against references."""
     version: ClassVar[int] = 1
+    """Raise this number when a change moves the scores."""
     name: ClassVar[str] = ""
-    """Only for a metric that is made from a path, so that runs do not record the path."""
+    """The name of a metric that is loaded from a path. Runs record it in place of the path."""
     libraries: ClassVar[tuple[str, ...]] = ()
+    """The installed packages whose versions a run records."""
     calls_per_example: int = 0
-    """The requests that it sends to models once it is prepared, for a search's budget."""
+    """How many requests it sends to models for each example. A search plans its budget by this."""
     language: str = "und"
-    """The task's, by which letter case is folded. It is set before `prepare`."""
+    """The task's language, which decides how letter case is folded. It is set before `prepare`."""
     oldest_readable_version: ClassVar[int | None] = None
-    """Set it where `measures` also reads the tallies that earlier versions stored."""
+    """The oldest `version` whose stored tallies `measures` can read. None is the present one."""
 
     def __init__(self, options: options.Options) -> None:
         self.options = options
 
     def prepare(self, examples: Sequence[AnyExample]) -> None:  # noqa: B027 (optional to override)
-        """Called before any model runs. Raise `UserError` if these examples cannot be scored."""
+        """Get ready before any model runs. Raise `UserError` if the examples cannot be scored."""
 
     def identity(self) -> dict[str, Json]:
-        """What decides the scores besides the options, such as the revision of a model."""
+        """Return what decides the scores besides the options, such as the revision of a model."""
         return {}
 
     @abstractmethod
     def tally(
         self, examples: Sequence[AnyExample], predictions: Sequence[Prediction[Any]]
     ) -> Sequence[Mapping[str, float]] | PartlyTallied:
-        """Numbers for each example that can be summed. A tally that is left out is zero.
+        """Return, for each example, named numbers that can be summed. A missing one counts as zero.
 
         It may send requests to a model from `open_model`. The run records what they cost.
         """
 
     @abstractmethod
     def measures(self) -> Mapping[str, Measure]:
-        """The scores that it reports, by name, each as a function of the summed tallies."""
+        """Return the scores that it reports, by name, each as a function of the summed tallies."""
 
     def described(self) -> dict[str, Json]:
-        """Once it is prepared: all that decides its scores."""
+        """Return the version, options and identity, as a run records them after `prepare`."""
         return {"version": self.version} | self.options.model_dump(mode="json") | self.identity()
 
     @classmethod
     def stored_measures(cls, scoring: Mapping[str, Json]) -> Mapping[str, Measure]:
-        """The measures of a stored run, from the options and identity that it recorded."""
+        """Return the measures of a stored run, given what `described` returned for that run."""
         return cls(cls.Options.from_settings(scoring)).measures()
 
 
 class Similarity(NamedTuple):
-    """Each with a row for every candidate and a column for every reference."""
+    """Three matrices, each with a row for every candidate and a column for every reference."""
 
     precision: Array
     recall: Array
@@ -115,11 +120,11 @@ class SimilarityMetric(Metric):
 
     @abstractmethod
     def similarity(self, candidates: Sequence[str], references: Sequence[str]) -> Similarity:
-        """How well each candidate matches each reference."""
+        """Return how well each candidate matches each reference."""
 
 
 def mean_of(tally: str) -> Measure:
-    """The mean over examples, for a metric whose tallies include `examples`."""
+    """Return the measure that is a tally's mean. Each example must also have `"examples": 1`."""
     return Measure(lambda totals: ratio(totals[tally], totals["examples"]))
 
 

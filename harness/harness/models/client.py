@@ -23,18 +23,18 @@ from harness.util.hashing import digest
 
 @dataclass(frozen=True)
 class ModelClient:
-    """An open model. Its requests go through the runner, so they are batched and cached."""
+    """An open model, from `open_model`. Its requests are batched, cached and counted."""
 
     name: str
     entry: ModelEntry
     settings: Settings
-    """Those that start with `model.`: its defaults, and the user's."""
+    """The settings that start with `model.`, from its defaults and from the user."""
     backend: Backend
     is_trained: bool = False
-    """Whether it has learnt the answers of the tasks that it is asked."""
+    """Whether a recipe has trained it on the tasks that it is asked."""
 
     def with_options(self, **changes: object) -> "ModelClient":
-        """The same model, with some of its backend's options changed."""
+        """Return the same model with some of its backend's options changed."""
         backend = self.backend
         changed = type(backend)(backend.target, backend.options.model_copy(update=changes))
         settings = {
@@ -44,7 +44,7 @@ class ModelClient:
         return replace(self, settings=settings, backend=changed)
 
     def toolkit(self, metrics: Mapping[str, Metric] | None = None) -> Toolkit:
-        """What a task needs to write prompts for this model."""
+        """Return what a task needs to write prompts for this model."""
         backend = self.backend
         return Toolkit(
             backend.count_tokens,
@@ -58,7 +58,7 @@ class ModelClient:
         )
 
     def solve(self, conversations: Sequence[Steps[Prediction[Any]]]) -> list[Solved]:
-        """Run prompting generators to their end, all at once."""
+        """Run generators like `Task.solve` together, and return their predictions and requests."""
         return drive(conversations, self.backend, self.name)
 
     def predict(
@@ -81,7 +81,7 @@ class ModelClient:
     def as_predictions(
         self, solved: Sequence[Solved], other_replies: Mapping[Request, Reply]
     ) -> Predictions:
-        """What `solve` returned, with its cost. `other_replies` belong to no one example."""
+        """Combine the results of `solve`, and add the cost of replies that belong to no example."""
         replies = {**other_replies, **dict(call for _, calls in solved for call in calls)}
         return Predictions(
             model=self.name,
@@ -102,7 +102,7 @@ class ModelClient:
         return "mixed" if uses_chat else None
 
     def replies(self, requests: Sequence[Request]) -> Sequence[Reply]:
-        """The reply to each request, in the same order."""
+        """Send requests, and return their replies in the same order."""
 
         def at_once() -> Steps[Prediction[Sequence[Reply]]]:
             return Prediction((yield requests))
@@ -111,12 +111,12 @@ class ModelClient:
         return [reply for _, reply in solved.calls]
 
     def recorded(self, request: Request, reply: Reply) -> Call:
-        """A request and its reply, as a run stores them."""
+        """Return a request and its reply in the form that a run stores."""
         text = request.continuation if isinstance(request, LogProbability) else reply.raw
         return Call(request.stage, self.backend.render(request), text, reply.log_probability)
 
     def close(self) -> None:
-        """Give back the model's memory and connections."""
+        """Free the model's memory and connections."""
         self.backend.close()
 
 

@@ -1,4 +1,4 @@
-"""The core's one view of whatever `--model` names, with all that recipes have added to it."""
+"""One interface for all that `--model` can name, including what recipes have added to it."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
@@ -31,6 +31,8 @@ class SearchedOptions(options.Options):
 
 
 class Model(ABC):
+    """A prompted model or a `System`, with the settings and editors that recipes gave it."""
+
     name: str
     entry: ModelEntry | None
     is_prompted: ClassVar[bool] = False
@@ -40,7 +42,7 @@ class Model(ABC):
     base: str
     """The name of the model that it goes back to, before any recipe or quantisation."""
     client: ModelClient | None = None
-    """Once it is open, if it can be prompted."""
+    """It is set once the model is open, if the model can be prompted."""
 
     def open(self, tasks: Sequence[AnyTask], settings: Settings) -> None:
         """Check that the model can do the tasks, before any long work starts."""
@@ -70,17 +72,17 @@ class Model(ABC):
         return replace(predicted, settings={**predicted.settings, **self._recorded})
 
     def fingerprint(self, task: AnyTask) -> Json:
-        """All that it brings to a run, once it is open."""
+        """Return everything about the open model that decides a run."""
         editors = [stage.identity() for stage in self.editor_stages]
         return [self.name, self._identity(task), self._recorded, editors]
 
     @abstractmethod
     def check(self, tasks: Sequence[AnyTask], settings: Settings) -> None:
-        """As much of `open` as needs no download."""
+        """Make those checks of `open` that need no download."""
 
     @abstractmethod
     def footprint(self, settings: Settings) -> Footprint | None:
-        """None where it cannot be known without a download."""
+        """Return the size of the weights, or None if that cannot be known without a download."""
 
     @abstractmethod
     def _identity(self, task: AnyTask) -> Json: ...
@@ -130,7 +132,7 @@ class Model(ABC):
         return candidates[name]
 
     def task_settings(self, family: str, settings: Settings) -> dict[str, Json]:
-        """The defaults that it brings to a task."""
+        """Return the default task settings that recipes gave it for this family of tasks."""
         made, picked = self.adaptation, self.picked(settings)
         if made and made.lever == "prompt" and made.family != family:
             raise UserError(f"{self.name} has prompts for {made.task}, and for no other task.")
@@ -144,7 +146,10 @@ class Model(ABC):
         return [*own, *(made.editings if made else ())]
 
     def settings_with(self, settings: Settings, *, located: bool = True) -> Settings:
-        """Its defaults under the user's. Paths within a system's folder are whole if `located`."""
+        """Return its default settings, overridden by the user's.
+
+        Paths within an adapted system's folder start with that folder if `located` is set.
+        """
         defaults = _prefixed(self.entry.options if self.entry else {})
         try:
             check_names(defaults, [(MODEL_PREFIX, self.Options)])

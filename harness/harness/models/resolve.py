@@ -46,7 +46,10 @@ def find_model(name: str) -> Model:
 def ask(
     model: str, conversations: Sequence[Steps[Prediction[T]]], settings: Settings | None = None
 ) -> list[Prediction[T]]:
-    """Drive prompting generators that belong to no task. Replies are cached; no run is stored."""
+    """Run generators like `Task.solve` on a model, without a task, and return their predictions.
+
+    The replies are cached, and no run is stored.
+    """
     with closing(open_model(model, settings)) as client:
         return [solved.prediction for solved in client.solve(conversations)]
 
@@ -62,7 +65,7 @@ def open_model(model: str, settings: Settings | None = None) -> ModelClient:
 
 
 def open_backend(model: str, settings: Settings | None = None) -> Backend:
-    """The backend behind a model. Requests that go straight to it are not cached."""
+    """Open a model and return its backend. Requests that go straight to it are not cached."""
     return open_model(model, settings).backend
 
 

@@ -1,4 +1,4 @@
-"""The verbs that run a recipe: `adapt` and `prepare`."""
+"""The functions behind `harness adapt` and `harness prepare`."""
 
 import re
 from collections.abc import Mapping
@@ -42,7 +42,11 @@ def adapt(
     split: str | None = None,
     settings: Settings | None = None,
 ) -> Adaptation:
-    """Make the system `name` from a model and a task's training data. A killed call resumes."""
+    """Apply a recipe to a model, using a task's training data, and store the result as `name`.
+
+    It returns the record of the new system, which `run` then takes as a model. `settings` are what
+    `--set` takes. If the call is interrupted, the same call resumes the work.
+    """
     systems.check_name(name, [*known_models(), *registry.entries("system")])
     with systems.claim(name):
         request = AdaptRequest(task, model, recipe, split, settings or {})
@@ -50,7 +54,7 @@ def adapt(
 
 
 def adapt_once(request: AdaptRequest, elsewhere: Mapping[str, str]) -> str:
-    """The name of the system that was made in just this way, which is made now if there is none.
+    """Return the name of a system that was made by this request, and make one if there is none.
 
     `elsewhere` is `systems_by_fingerprint` of another store.
     """
@@ -131,7 +135,7 @@ def prepare(
     split: str | None = None,
     settings: Settings | None = None,
 ) -> int:
-    """Write the texts that `adapt` would train on, and return their number."""
+    """Write the texts that `adapt` would train on to a .txt or .jsonl file. Return their number."""
     path = user_path(file)
     if (suffix := path.suffix.lower()) not in (".txt", ".jsonl"):
         raise UserError(f"{path} must end in .txt or .jsonl.")
@@ -146,7 +150,7 @@ def prepare(
 
 
 def _on_the_parent(outcome: Outcome, parent: Model, benchmark: Benchmark, folder: Path) -> Outcome:
-    """As it was tried, and with a copy of its files, so that either can be moved or deleted."""
+    """Give a search's outcome the parent's settings and a copy of its files, so it stands alone."""
     given, prompting = to_jsonable_python(benchmark.settings), benchmark.task.prompt_options
     of_the_model = {
         key.removeprefix(MODEL_PREFIX): value

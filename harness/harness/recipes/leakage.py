@@ -48,7 +48,7 @@ class TrainingData:
 
 
 def _test_examples(task: AnyTask, training: Sequence[AnyExample]) -> Iterator[AnyExample]:
-    """Of every split on which a run is ranked. The sample is a world of its own."""
+    """Yield the examples of every ranked split. Training on the sample is checked against none."""
     if task.split == "sample":
         return
     for split in task.splits:

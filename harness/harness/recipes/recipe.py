@@ -1,4 +1,4 @@
-"""A way to make a new system from a task's training data and an old system."""
+"""The class that every recipe extends, with what it is given and what it returns."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -21,42 +21,53 @@ from harness.util.hashing import Json
 
 @dataclass(frozen=True)
 class Job:
+    """What a recipe is given: the task to learn from, and the parent model to start from."""
+
     task: AnyTask
-    """Its `training_examples` leave out those that are also test examples."""
+    """The task. Its `training_examples` leave out those that are also test examples."""
     metrics: Mapping[str, Metric]
+    """The task's metrics by name."""
     model: str
     """The parent, as `--model` named it."""
     entry: ModelEntry
+    """The parent's catalogue entry."""
     model_settings: options.Settings
-    """Those that start with `model.`: the parent's defaults, and the user's."""
+    """The settings that start with `model.`, from the parent's defaults and from the user."""
     open_tryout: Callable[[], Tryout]
-    """For a recipe that leaves the parent frozen, and has to see how it answers."""
+    """Opens the parent, for a search that has to score candidates with it."""
 
 
 @dataclass(frozen=True)
 class Outcome:
-    """A new system is a model, with settings that are its defaults."""
+    """What a recipe returns: the new system's model, its default settings and its cost."""
 
     source: str | None
-    """`BACKEND:TARGET`, or the name of a `System`. None is the parent, with all its files."""
+    """`BACKEND:TARGET`, or the name of a `System`. None stands for the unchanged parent."""
     cost: Cost
     source_options: Mapping[str, Json] = field(default_factory=dict)
-    """Model settings that go when a user names another source, such as a revision."""
+    """Model settings that hold only for this source, such as a revision."""
     curves: Mapping[str, Curve] = field(default_factory=dict)
+    """The training curve of each stage."""
     counts: Mapping[str, int] = field(default_factory=dict)
     task_settings: Mapping[str, Json] = field(default_factory=dict)
+    """The task settings that the new system uses by default."""
     model_settings: Mapping[str, Json] = field(default_factory=dict)
+    """The model settings that it uses by default, without `model.` in front."""
     files: Mapping[str, str] = field(default_factory=dict)
     """Model settings whose values are paths within the system's folder."""
     examples: Sequence[AnyExample] = ()
+    """The examples that it learnt from. A run that is scored on them is not ranked."""
     texts: Iterable[str] = ()
-    """With `examples`, what it has seen. A run that tests it on those is not ranked."""
+    """The running texts that it learnt from, which are checked in the same way."""
     search: Search | None = None
+    """The candidates and the verdict, if the recipe is a search."""
 
 
 class TrainingText(NamedTuple):
+    """One text that a recipe trains on, as `harness prepare` writes it."""
+
     source: str
-    """A stage or a corpus."""
+    """The name of the stage or the corpus that it comes from."""
     held_out: bool
     text: str
 
@@ -69,14 +80,20 @@ class Memory(NamedTuple):
 
 
 class Recipe(ABC):
-    """Creating one prepares the data, and raises `UserError` for all that would fail later."""
+    """A way to make a new system from a parent model and a task's training data.
+
+    A subclass defines `data`, `identity` and `make`. Its `__init__` prepares the data, and raises
+    `UserError` for anything that would fail later.
+    """
 
     Options: ClassVar[type[options.Options]] = options.Options
+    """The recipe's options for `--set`."""
     lever: ClassVar[Lever] = "model"
+    """What the recipe changes: the `model`, the `prompt` or the `data`."""
     seed_option: ClassVar[str] = ""
     """The option that a study's `seeds` set."""
     libraries: tuple[str, ...] = ()
-    """The distributions whose versions are recorded."""
+    """The installed packages whose versions are recorded."""
 
     def __init__(self, job: Job, options: options.Options) -> None:
         self.job = job
@@ -84,34 +101,38 @@ class Recipe(ABC):
 
     @classmethod
     def check(cls, job: Job, options: Any) -> None:
-        """Raise `UserError` for what is wrong and needs no download to tell, as a study asks."""
+        """Raise `UserError` for any problem that shows without a download. Studies call this."""
         if not can_train(job.task):
             raise UserError("This task has no training split.")
 
     @classmethod
     def candidate_names(cls, options: Any) -> Sequence[str]:
-        """Of a search, if they are known before it runs."""
+        """Return the names of a search's candidates, if they are known before it runs."""
         return ()
 
     @classmethod
     def memory(cls, parent: Footprint) -> Memory:
+        """Estimate the memory that the weights need, for `study --dry-run`."""
         return Memory(making=parent.bytes, running=parent.bytes)
 
     @abstractmethod
     def data(self) -> str:
-        """A digest of what it learns from, which is the same for every model."""
+        """Return a digest of the data that it learns from. It must not depend on the model."""
 
     @abstractmethod
     def identity(self) -> dict[str, Json]:
-        """All else, besides its options, that decides the system.
+        """Return everything besides the options and the data that decides the new system.
 
-        Killed work is resumed, and a study takes a system as made, only if it is equal.
+        If this changes, interrupted work starts afresh, and a study makes the system again.
         """
 
     @abstractmethod
     def make(self, folder: Path, scratch: Path) -> Outcome:
-        """Write the system's files to `folder`. `scratch` outlasts a kill, for checkpoints."""
+        """Do the work, and write the new system's files to `folder`.
+
+        Keep checkpoints in `scratch`, which is still there after an interruption.
+        """
 
     def training_text(self) -> Iterable[TrainingText]:
-        """For `harness prepare`."""
+        """Return the texts that it would train on, for `harness prepare`."""
         raise UserError("This recipe has no training text to write.")

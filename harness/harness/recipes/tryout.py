@@ -28,7 +28,7 @@ from harness.tasks.training_data import requests_for
 
 @dataclass(frozen=True)
 class Trial:
-    """What one candidate made of some examples."""
+    """One candidate's predictions and tallies on some examples."""
 
     examples: Sequence[AnyExample]
     predictions: Sequence[Prediction[Any]]
@@ -36,24 +36,27 @@ class Trial:
     measured: Mapping[str, tuple[Measure, GroupTotals]]
     """For each score, its measure and a row of tallies for each example."""
     edited: Sequence[str]
-    """What the candidate's own editor made of each text, if it has one."""
+    """Each text after the candidate's editor has changed it, if the candidate has an editor."""
 
     def value(self, score: str) -> float:
+        """Return a score on all the examples together."""
         measure, tallies = self.measured[score]
         return tallies.value(measure)
 
     def of_each(self, score: str) -> Array:
-        """On each example alone."""
+        """Return a score for each example alone."""
         measure, tallies = self.measured[score]
         return tallies.measured(measure, tallies.rows)
 
     def scores(self, names: Iterable[str]) -> dict[str, Score]:
+        """Return the named scores with their intervals."""
         found: dict[str, Score] = {}
         for name in names:
             found |= estimate(self._by_group(name), {name: self.measured[name][0]})
         return found
 
     def against(self, other: "Trial", names: Iterable[str]) -> dict[str, Difference]:
+        """Return this trial minus another on the same examples, for each of the named scores."""
         found: dict[str, Difference] = {}
         for name in names:
             a, b = self._by_group(name), other._by_group(name)
@@ -66,7 +69,10 @@ class Trial:
 
 
 class Tryout:
-    """The parent stays loaded, its replies are cached, and no run is stored."""
+    """Scores a search's candidates on training examples. `Job.open_tryout` returns one.
+
+    The parent stays loaded, its replies are cached, and no run is stored.
+    """
 
     def __init__(
         self,
@@ -79,12 +85,15 @@ class Tryout:
         self._task = _for_search(benchmark.task)
         parent.open([self._task], benchmark.settings)
         self.client = parent.client
+        """The open parent, or None if it cannot be prompted."""
         self.handles = handles_of(self._task, self.client.backend.classes if self.client else ())
+        """What a search may change about the task."""
         unshown = _unshown(self._task, training.examples)
         groups = merged_groups(self._task, unshown)
         self.examples = [replace(e, group=g) for e, g in zip(unshown, groups, strict=True)]
+        """The training examples to score on, without those that the prompts show."""
         self.seen = {example.id for example in parent.seen.among(self._task, self.examples)}
-        """Of the examples that the parent was adapted on."""
+        """The ids of the examples that the parent was already adapted on."""
         self._measured_by: dict[str, tuple[str, Measure]] = {}
         prepare_metrics(self._metrics, self._task.language, self.examples)
         for metric in self._metrics:
@@ -92,10 +101,12 @@ class Tryout:
             names = score_names(metric, measures, self._measured_by)
             self._measured_by |= {names[name]: (metric, measures[name]) for name in measures}
         self.measures = {name: measure for name, (_, measure) in self._measured_by.items()}
+        """The task's scores by name."""
         self.headline = self._task.headline or next(iter(self.measures), "")
+        """The name of the score that verdicts are about."""
 
     def predict(self, candidate: Candidate, examples: Sequence[AnyExample], folder: Path) -> Trial:
-        """`folder` is the one that the paths of the candidate's editor lie in."""
+        """Run and score a candidate. The paths of its editor's files are relative to `folder`."""
         behind = partial(self._parent.predict, self._task_of(candidate), self._metrics)
         inputs, edited = [example.input for example in examples], []
         if candidate.editing:
@@ -110,7 +121,7 @@ class Tryout:
         )
 
     def requests(self, candidate: Candidate, examples: Sequence[AnyExample]) -> list[Request]:
-        """What the parent would be asked. Later stages are those that follow right answers."""
+        """Return the requests that a candidate would make, if the parent gave right answers."""
         if not self.client:
             return []
         task, of_no_example = self._task_of(candidate), list[Request]()
@@ -124,12 +135,13 @@ class Tryout:
         return of_no_example + own
 
     def fits(self, candidate: Candidate, examples: Sequence[AnyExample]) -> bool:
+        """Return whether all of a candidate's prompts fit in the parent's context."""
         model = self.client
         return not model or all(map(model.toolkit().fits, self.requests(candidate, examples)))
 
     @property
     def other_calls_per_example(self) -> int:
-        """Those of the metrics, and of the parent's editors."""
+        """The number of requests that the metrics and the parent's editors add for each example."""
         of_editors = sum(stage.editor.calls_per_text for stage in self._parent.editor_stages)
         return of_editors + sum(metric.calls_per_example for metric in self._metrics.values())
 
@@ -139,7 +151,7 @@ class Tryout:
 
 
 def _for_search(task: AnyTask) -> AnyTask:
-    """Every option is given, so that none takes a value that is meant for training weights."""
+    """Rebuild the task with every option set, so that none takes its default for training."""
     options = task.Options.model_validate(dict(task.options))
     return for_training(type(task)(options, task.split))
 

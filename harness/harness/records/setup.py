@@ -15,11 +15,16 @@ from harness.util.hashing import Json, to_json
 
 Kind: TypeAlias = Literal["setting", "training", "data", "weights", "circumstance"]
 
-QUANTIZATION, PICK, RECIPES = "quantisation", f"{SYSTEM_PREFIX}pick", "training"
+QUANTIZATION = "quantisation"
+"""The name of the aspect that says how the weights were quantised."""
+PICK = f"{SYSTEM_PREFIX}pick"
+"""The setting that chooses one of a search's candidates."""
+RECIPES = "training"
+"""The name of the aspect that lists the recipes which made a system."""
 NONE = "none"
 COMPARISONS_TO_REMEMBER = 20_000
-# These settings belong to one model, and mean nothing to another.
 MODELS_OWN = ("model.adapter", "model.folder", "model.revision", SYSTEM_PREFIX)
+"""The starts of the settings that belong to one model, and are never given to another."""
 # What a copy without text has in place of an address, or of words that a search found.
 STAND_IN = re.compile(r"\b(?:server|folder|file|address)-[0-9a-f]{6}\b|^\(found by ")
 

@@ -28,8 +28,10 @@ _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 
 @dataclass(frozen=True)
 class ContaminationIndex:
+    """The hashes of the examples and phrases that a system was trained on."""
+
     hashes: Hashes = field(default_factory=lambda: np.zeros(0, dtype=np.uint64))
-    """Sorted."""
+    """They are sorted, for binary search."""
 
     @classmethod
     def of(
@@ -54,7 +56,7 @@ class ContaminationIndex:
         return len(self.hashes) > 0
 
     def overlaps(self, text: str) -> bool:
-        """Whatever the letter case, punctuation and layout."""
+        """Return whether part of a text was trained on, ignoring case, punctuation and layout."""
         # The first systems of format 1 cut words at combining marks, and left Chinese whole.
         as_first_cut = re.findall(r"[^\W_]+", composed(text).casefold())
         return self._holds_a_stretch(_caseless(text)) or self._holds_a_stretch(as_first_cut)
@@ -67,7 +69,7 @@ class ContaminationIndex:
         return bool((running[stretch:] - running[:-stretch]).max() >= SHARE * stretch)
 
     def among(self, task: AnyTask, examples: Sequence[AnyExample]) -> list[AnyExample]:
-        """Whatever their ids and their columns' names, and with more or fewer columns shown."""
+        """Return the examples that were trained on, even under other ids or with other columns."""
         return [one for one in examples if self._knows(task, one)] if self else []
 
     def _knows(self, task: AnyTask, example: AnyExample) -> bool:
@@ -87,9 +89,9 @@ def _fields(task: AnyTask, example: AnyExample) -> list[str]:
 
 
 def _keys(fields: list[str], of_all: str, of_some: str) -> list[str]:
-    """For all fields, each one alone, and all but one.
+    """Return keys for all fields together, for each one alone, and for all but one.
 
-    Looked up with the tags swapped, they find an input that is part of another, or holds it.
+    With `of_all` and `of_some` swapped, they find an input that is part of another, or holds it.
     """
     sizes = {1, len(fields) - 1} - {0, len(fields)} if fields else ()
     parts = (list(part) for size in sizes for part in combinations(fields, size))
@@ -117,7 +119,7 @@ def _caseless(text: str) -> list[str]:
 
 
 def _phrases(said: Sequence[str]) -> Hashes:
-    """One for each run of words. A shorter text is one phrase."""
+    """Return a hash for each n-gram of words. A shorter text is one n-gram."""
     codes = np.array([zlib.crc32(word.encode()) for word in said], dtype=np.uint64)
     length = max(1, min(PHRASE_WORDS, len(codes)))
     phrases = np.zeros(len(codes) - length + 1, dtype=np.uint64)

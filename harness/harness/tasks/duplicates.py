@@ -16,10 +16,10 @@ def input_key(task: AnyTask, input: Any) -> str:
 
 
 def merged_groups(task: AnyTask, examples: Sequence[AnyExample]) -> list[str]:
-    """Each example's group, where a group that mostly repeats others' inputs has joined one.
+    """Return each example's group, after merging groups that mostly repeat others' inputs.
 
-    It joins the group that has the most of them. Sharing a few inputs is not enough, and a group
-    never links two others, since any two speeches say "Thank you".
+    Such a group joins the one that has most of its inputs. Sharing a few inputs is not enough, and
+    a group never links two others, since any two speeches say "Thank you".
     """
     inputs: dict[str, set[str]] = defaultdict(set)
     for example in examples:
@@ -36,9 +36,9 @@ def merged_groups(task: AnyTask, examples: Sequence[AnyExample]) -> list[str]:
 
 
 def common_groups(*groupings: Sequence[str]) -> list[str]:
-    """For several groupings of the same examples: those that any of them joins are one group.
+    """Combine several groupings, so that examples share a group if they do in any of them.
 
-    Each is named as its first example is in the first grouping.
+    Each group has the name that its first example has in the first grouping.
     """
     first, *others = groupings
     joined = {group: group for group in first}

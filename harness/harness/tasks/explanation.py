@@ -16,10 +16,15 @@ class Piece(NamedTuple):
 
 @dataclass(frozen=True)
 class Explanation:
+    """One example with its prediction, as `harness show` and the leaderboard display it."""
+
     correct: bool | None
-    """None where there is no right or wrong, as with a probability."""
+    """Whether the prediction is right. It is None if that has no meaning, as for a probability."""
     lines: Sequence[tuple[str, Sequence[Piece]]]
-    """Marked text, each line with a label."""
+    """The lines to show.
+
+    Each has a label, such as `gold`, and pieces of text that can be marked.
+    """
     background: Sequence[tuple[str, str]] = ()
     """Long texts with their labels, such as a selected context. The board folds them away."""
 
@@ -27,7 +32,10 @@ class Explanation:
     def plain(
         cls, input: Json, gold: Json, output: Json, correct: bool | None = None
     ) -> "Explanation":
-        """Unless it is given, `correct` is whether the output is a reference."""
+        """Return an explanation that lists the input, the gold and the output without marks.
+
+        Unless `correct` is given, the output is right if it equals a reference.
+        """
         inputs = input.items() if isinstance(input, dict) else [("input", input)]
         is_texts = isinstance(gold, list) and isinstance(output, str)
         references = gold if is_texts else [gold]

@@ -10,15 +10,15 @@ from harness.util.hashing import Json
 
 @runtime_checkable
 class NativeFiles(Protocol):
-    """A benchmark with its own format for predictions, which `score` reads and `export` writes."""
+    """A task with its own file format for predictions, which `score` reads and `export` writes."""
 
     def read_predictions(self, folder: Path) -> tuple[Mapping[str, Any], Sequence[Path]]:
-        """The outputs by example id, and the files that are not in the split."""
+        """Return the outputs by example id, and the files that are not in the split."""
 
     def write_predictions(
         self, examples: Sequence[AnyExample], outputs: Sequence[Any]
     ) -> Mapping[str, str]:
-        """The text of each file that `read_predictions` would read, by its name."""
+        """Return the text of each file that `read_predictions` would read, by the file's name."""
 
 
 @runtime_checkable
@@ -26,7 +26,10 @@ class ReadsOutputColumn(Protocol):
     """A task that must see all of a file's outputs before it can read any one of them."""
 
     def read_outputs(self, written: Sequence[Json]) -> Sequence[Json]:
-        """Settle what only the whole column shows. Each output then goes to `read_output`."""
+        """Interpret the outputs together, such as whether they are labels' keys or their words.
+
+        Each of the returned values then goes to `Task.read_output`.
+        """
 
 
 @runtime_checkable
@@ -34,10 +37,10 @@ class FromFiles(Protocol):
     """A task that is made from the user's files."""
 
     def files(self) -> Sequence[Path]:
-        """All the files that another machine needs to run the task."""
+        """Return all the files that another machine needs to run the task."""
 
     def left_out_ids(self) -> Sequence[str]:
-        """The ids of rows that are not examples. Outputs for them are passed over."""
+        """Return the ids of rows that are not examples. `score` ignores outputs for them."""
 
 
 @runtime_checkable

@@ -63,12 +63,12 @@ def read_outputs(
 
 
 def _answer(output: Any) -> Any:
-    """Without any reasoning, as in a run."""
+    """Return an output without any reasoning before it, as a run would read it."""
     return after_reasoning(output) or "" if isinstance(output, str) else output
 
 
 class _Ids:
-    """Other programs write an id in NFD, or 1 as 1.0."""
+    """Finds the id that is meant, although other programs write accents in NFD, or 1 as 1.0."""
 
     def __init__(self, ids: Iterable[str]) -> None:
         self._alike: defaultdict[str, list[str]] = defaultdict(list)

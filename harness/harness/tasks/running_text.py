@@ -10,7 +10,7 @@ class Pretrainable(Protocol):
     """A task that has a corpus for continued pretraining."""
 
     def training_corpus(self) -> str | Path | None:
-        """The name or path of the transcripts that `pretrain` reads by default."""
+        """Return the name or path of the transcripts that `pretrain` reads by default."""
 
 
 @runtime_checkable
@@ -18,4 +18,4 @@ class ScoresDocuments(Protocol):
     """A task that scores the likelihood of whole documents."""
 
     def running_texts(self) -> Sequence[str]:
-        """The documents. A system that was trained on one of them is not ranked."""
+        """Return the documents. A system that was trained on one of them is not ranked."""

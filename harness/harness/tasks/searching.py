@@ -9,19 +9,20 @@ from harness.tasks.task import AnyTask
 
 @dataclass(frozen=True)
 class Handles:
-    """What recipes can change about a task while the model stays as it is."""
+    """The parts of a task that a search may change while the model stays frozen."""
 
     prompts: Mapping[str, Sequence[str]] = field(default_factory=dict)
-    """Settings that can be reworded, each with its present text and then any others to try."""
+    """The settings that can be reworded. Each has its present text, and then any others to try."""
     labels: Mapping[str, str] = field(default_factory=dict)
     """Each label's words, which the setting `labels.LABEL` changes."""
     fields: Sequence[str] = ()
     """The keys of an input whose texts can be edited."""
     main_field: str | None = None
+    """The field that an editor changes by default."""
     rewriting: str | None = None
     """What a model is told when it rewrites the main field."""
     objectives: Sequence[str] = ()
-    """The scores that a search raises, if not the headline."""
+    """The scores that a search tries to improve. By default, it is the headline."""
 
 
 @runtime_checkable
@@ -29,9 +30,9 @@ class Searchable(Protocol):
     """A task whose prompts, label words or inputs a search can change."""
 
     def handles(self, classes: Sequence[str] = ()) -> Handles:
-        """`classes` are the model's, if it is a classifier."""
+        """Return what a search may change. `classes` are the model's, if it is a classifier."""
 
 
 def handles_of(task: AnyTask, classes: Sequence[str] = ()) -> Handles:
-    """What a search can change about the task, which is nothing unless it is `Searchable`."""
+    """Return what a search can change about a task, which is nothing unless it is `Searchable`."""
     return task.handles(classes) if isinstance(task, Searchable) else Handles()

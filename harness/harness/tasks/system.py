@@ -1,4 +1,4 @@
-"""Whatever turns inputs into predictions without being prompted."""
+"""Systems that turn inputs into predictions without the task's prompts."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -14,26 +14,28 @@ from harness.util.hashing import Json
 
 
 class System(ABC):
-    """A baseline, a tagger or a pipeline, for one task. It is given inputs, and never their gold.
+    """A predictor for one task that needs no prompts, such as a baseline or a tagger.
 
-    Raise `UserError` from `__init__` for a task that the system cannot do.
+    It is given inputs, and never their gold. Raise `UserError` from `__init__` for a task that the
+    system cannot do.
     """
 
     Options: ClassVar[type[options.Options]] = options.Options
+    """The system's options, which users set with `--set model.NAME=VALUE`."""
     libraries: ClassVar[tuple[str, ...]] = ()
-    """The distributions whose versions a run records."""
+    """The installed packages whose versions a run records."""
 
     def __init__(self, task: AnyTask, options: options.Options) -> None:
         self.task = task
         self.options = options
 
     def identity(self) -> dict[str, Json]:
-        """What the system is, as its runs record it. A study skips a run if it is equal."""
+        """Return all that decides the predictions. A study repeats a run if this has changed."""
         return self.options.model_dump(mode="json")
 
     @abstractmethod
     def predict(self, inputs: Sequence[Any]) -> Sequence[Prediction[Any]]:
-        """One prediction for each input, in the same order."""
+        """Return one prediction for each input, in the same order."""
 
 
 class BackendSystem(System):
@@ -43,11 +45,13 @@ class BackendSystem(System):
     """
 
     backend: Backend
+    """The backend that answers its requests. Set it in `__init__`."""
 
     @abstractmethod
     def solve(self, input: Any) -> Steps[Prediction[Any]]:
         """Yield lists of requests, receive their replies, and return the prediction."""
 
     def predict(self, inputs: Sequence[Any]) -> Sequence[Prediction[Any]]:
+        """Run `solve` for all inputs, and return their predictions."""
         solved = drive(list(map(self.solve, inputs)), self.backend, self.backend.target)
         return [prediction for prediction, _ in solved]

@@ -10,14 +10,16 @@ from harness.tasks.task import AnyTask
 from harness.util.errors import UserError
 
 Labels: TypeAlias = Sequence[str]
+"""A list of labels, such as one for each word of a sentence."""
 TagSteps: TypeAlias = Generator[Sequence[Tag], Sequence[Labels], Output]
+"""A generator that yields lists of `Tag` requests, is sent their labels, and returns its result."""
 
 
 class Tagging(ABC, Generic[Input, Gold, Output]):
-    """How a task is put as labels on words."""
+    """A task expressed as token classification, so that an encoder can be trained on it."""
 
     labels: Mapping[str, Labels]
-    """By stage."""
+    """The possible labels in each stage, by the stage's name."""
 
     @abstractmethod
     def solve(self, input: Input, /) -> TagSteps[Prediction[Output]]:
@@ -25,7 +27,7 @@ class Tagging(ABC, Generic[Input, Gold, Output]):
 
     @abstractmethod
     def lessons(self, example: Example[Input, Gold]) -> Iterable[tuple[Tag, Labels]]:
-        """The requests that a training example leads to, each with its right labels."""
+        """Return the training rows for one example: each `Tag` request with its right labels."""
 
 
 @runtime_checkable
@@ -33,11 +35,11 @@ class Taggable(Protocol):
     """A task that the recipe `tagger` can train an encoder on."""
 
     def tagging(self) -> Tagging[Any, Any, Any]:
-        """The task as labels on words."""
+        """Return the task expressed as token classification."""
 
 
 def tagging_of(task: AnyTask) -> Tagging[Any, Any, Any]:
-    """The task as labels on words. Raises `UserError` unless it is `Taggable`."""
+    """Return a task's `Tagging`. Raises `UserError` unless the task is `Taggable`."""
     if not isinstance(task, Taggable):
         raise UserError("This task does not label words, so a tagger cannot do it.")
     return task.tagging()

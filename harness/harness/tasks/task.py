@@ -1,4 +1,4 @@
-"""A benchmark: its examples, how to prompt for them, and how to show its errors."""
+"""The class that every task extends."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
@@ -20,66 +20,86 @@ from harness.util.hashing import Json
 
 @dataclass(frozen=True, eq=False)
 class Toolkit:
-    """What a task can use while it writes prompts."""
+    """What a task knows about the model, and can use, while it writes prompts."""
 
     count_tokens: Callable[[str], int]
+    """Returns the number of tokens that a text has for this model."""
     spare_tokens: Callable[[Request], int]
-    """What the model's context has left after the prompt and its answer. Negative if too little."""
+    """Returns the tokens left in the context after a request and its answer. It can be negative."""
     metrics: Mapping[str, Metric]
+    """The task's metrics by name. A task can use a `SimilarityMetric` to select context."""
     has_likelihoods: Callable[[], bool] = lambda: True
-    """Whether the model answers `LogProbability` requests."""
+    """Returns whether the model answers `LogProbability` requests."""
     classes: Sequence[str] = ()
-    """Those of a classifier, which answers only `Classify` requests."""
+    """The model's classes, if it is a classifier. It then answers only `Classify` requests."""
     is_trained: bool = False
-    """Whether the model has learnt this task's answers."""
+    """Whether a recipe has trained the model on this task."""
     uses_chat: Callable[[Request], bool | None] = lambda _: None
+    """Returns whether a request goes through a chat template, or None if that has no meaning."""
     ask: Callable[[Sequence[Request]], Sequence[Reply]] | None = None
-    """For requests that belong to no one example, as in calibration. None during training."""
+    """Sends requests that belong to no one example, as calibration does. It is None in training."""
 
     def fits(self, request: Request) -> bool:
-        """Whether the prompt and its answer fit in the model's context."""
+        """Return whether the prompt and its answer fit in the model's context."""
         return self.spare_tokens(request) >= 0
 
 
 class Task(ABC, Generic[Input, Gold, Output]):
-    """One split of a benchmark: its examples, how to prompt for them, and how to explain errors.
+    """One split of a data set, with the way to prompt a model for its examples.
 
-    Creating a task reads no data. A task can also be `Trainable`, `Searchable` or `Taggable`, or
-    have `NativeFiles`. It gains such a capability by defining its methods.
+    A subclass sets `language`, `splits` and `metrics`, and defines `examples` and `solve`. Creating
+    a task must not read any data.
+
+    A task can also be `Trainable`, `Searchable` or `Taggable`, or have `NativeFiles`. It gains such
+    a capability by defining its methods.
     """
 
     Options: ClassVar[type[options.Options]] = options.Options
+    """The task's options for `--set`. Their values are in `self.options`."""
     prompt_options: ClassVar[tuple[str, ...]] = ()
-    """The options that only shape prompts. Runs of unprompted systems do not record them."""
+    """The options that only shape prompts. A baseline's or a tagger's run does not record them."""
     version: ClassVar[int] = 1
-    """Raise it when scores from before and after a change cannot be compared."""
+    """Raise this number when scores from before and after a change cannot be compared."""
     name: ClassVar[str] = ""
-    """Only for a task that is made from a file. The others are named by their `Entry`."""
+    """The name of a task that is made from a file. Other tasks are named by their `Entry`."""
     language: str
+    """The code of the data's language, such as `de`."""
     splits: ClassVar[tuple[str, ...]]
-    """The first is the default."""
+    """The names of the splits, of which the first is the default.
+
+    `self.split` is the chosen one.
+    """
     metrics: ClassVar[tuple[str, ...]] = ()
+    """The names of the metrics that score the task."""
     headline: ClassVar[str] = ""
-    """The measure that verdicts are about. By default, the first metric's first."""
+    """The score that verdicts are about. By default, it is the first score of the first metric."""
     licence: ClassVar[str] = ""
     """The licence of the data, as an SPDX identifier where it has one."""
     credit: ClassVar[str] = ""
     """Who made the data, as a paper would cite them."""
     stages: ClassVar[tuple[str, ...]] = ()
-    """The names that its requests give as their `stage`."""
+    """The names of the steps, if the task asks in several. Each request names its `stage`."""
     count_names: ClassVar[tuple[str, ...]] = ()
     """The counts that a prompted run reports even when they are zero."""
     writes_to_the_budget: ClassVar[bool] = False
-    """Whether replies are meant to go on until their tokens run out, so that none fails by it."""
+    """Whether replies are meant to use up `max_tokens`. A cut-off reply is then no failure."""
     questions: ClassVar[tuple[Question, ...]] = ()
-    """For `harness rate`, which shows raters an example's input and output."""
+    """The questions that `harness rate` asks people about each output."""
     family: ClassVar[str] = ""
-    """Shared by tasks with the same prompts. A system trained on one keeps its settings on all."""
+    """A name shared by tasks with the same prompts.
 
-    # Inputs, gold and outputs are stored as JSON, and read back as these types.
+    A system that was adapted to one of these tasks keeps its settings on all of them.
+    """
+
     input_type: ClassVar[Any] = str
+    """The type of the inputs.
+
+    They are stored as JSON, and pydantic reads them back as this type.
+    """
     gold_type: ClassVar[Any] = str
+    """The type of the gold answers."""
     output_type: ClassVar[Any] = str
+    """The type of the predictions' outputs."""
 
     def __init__(self, options: options.Options, split: str | None = None) -> None:
         self.options = options
@@ -92,44 +112,55 @@ class Task(ABC, Generic[Input, Gold, Output]):
 
     @abstractmethod
     def examples(self) -> Sequence[Example[Input, Gold]]:
-        """All examples of the split, in the same order every time."""
+        """Return all examples of the split, in the same order every time."""
 
     @abstractmethod
     def solve(self, input: Input, toolkit: Toolkit, /) -> Steps[Prediction[Output]]:
-        """Yield lists of requests, receive their replies, and return the prediction."""
+        """Prompt the model for one input.
+
+        This is a generator. It yields lists of requests, receives the list of replies to each, and
+        returns the prediction.
+        """
 
     def right_answer(self, example: Example[Input, Gold], request: Request) -> str | None:
-        """What a model is trained to reply. None where the gold does not say."""
+        """Return the reply that a model is trained to give, or None if the gold does not say.
+
+        By default, this is the example's first reference.
+        """
         return example.references[0]
 
     def deduplication_key(self, input: Input) -> Input:
-        """What the model sees of an input. Examples in which this is equal count as the same."""
+        """Return the part of an input that the model sees.
+
+        Examples that share it are duplicates.
+        """
         return input
 
     def data_counts(self) -> Mapping[str, int]:
-        """Counts that every run reports, such as the rows of the split that were left out."""
+        """Return counts about the data for every run, such as the rows that were left out."""
         return {}
 
     def own_metrics(self) -> Mapping[str, Metric]:
-        """Metrics that only the task can set up, under the names that their classes have."""
+        """Return further metrics that the task builds itself, each under its class's `name`."""
         return {}
 
     def select(
         self, examples: Sequence[Example[Input, Gold]], limit: int | None = None
     ) -> Sequence[Example[Input, Gold]]:
-        """The examples to run: those that the chosen options can serve, cut to `--limit`."""
+        """Return the examples that suit the chosen options, and at most `limit` of them."""
         return examples[:limit]
 
     def unranked(self) -> list[str]:
-        """The reasons, if any, to keep runs with this split and these options out of rankings."""
+        """Return the reasons, if any, why a run with this split and these options is not ranked."""
         return [self.split] if self.split in ("sample", "train") else []
 
     def read_output(
         self, example: Example[Input, Gold], written: Json
     ) -> Output | Prediction[Output]:
-        """Someone else's output. Raises ValueError if it cannot be meant for this example.
+        """Read an output that was given to `harness score`.
 
-        A `Prediction` brings counts with it, such as `unparsed`.
+        Raise `ValueError` if it cannot be meant for this example. Return a `Prediction` to add
+        counts, such as `unparsed`.
         """
         output: Output = load(self.output_type, written)
         return output
@@ -137,7 +168,7 @@ class Task(ABC, Generic[Input, Gold, Output]):
     def explain(
         self, examples: Sequence[Example[Input, Gold]], predictions: Sequence[Prediction[Output]]
     ) -> list[Explanation]:
-        """For each example, what `harness show` and the leaderboard display of it."""
+        """Return what `harness show` and the leaderboard display for each example."""
         return [
             Explanation.plain(
                 dump(self.input_type, example.input),
@@ -149,17 +180,18 @@ class Task(ABC, Generic[Input, Gold, Output]):
 
 
 AnyTask: TypeAlias = Task[Any, Any, Any]
+"""A task with any types of input, gold and output."""
 
 _adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
 
 
 def data_settings(task: AnyTask) -> dict[str, Json]:
-    """The settings that choose the task's data, and not its prompts."""
+    """Return the settings that choose the task's data, without those that shape its prompts."""
     return task.options.model_dump(mode="json", exclude=set(task.prompt_options))
 
 
 def dump_example(task: AnyTask, example: AnyExample) -> dict[str, Json]:
-    """What identifies an example. Its metadata is no part of that."""
+    """Return the JSON that identifies an example. Its metadata is no part of that."""
     return {
         "id": example.id,
         "group": example.group,

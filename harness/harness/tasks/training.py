@@ -16,7 +16,7 @@ class Trainable(Protocol):
     """A task that recipes can learn from."""
 
     def training_examples(self) -> Sequence[AnyExample]:
-        """The examples of the training split."""
+        """Return the examples of the training split."""
 
 
 class TrainingHooks:
@@ -25,18 +25,21 @@ class TrainingHooks:
     options: Options
     prompt_options: ClassVar[tuple[str, ...]]
     training_defaults: ClassVar[Mapping[str, Json]] = {}
-    """Settings that differ when a model is trained, such as no examples in the prompt."""
+    """The default settings for training, such as no few-shot examples in the prompt."""
 
     def can_train(self) -> bool:
-        """Whether there are training examples, without reading them."""
+        """Return whether there are training examples, without reading them."""
         return True
 
     def for_training(self) -> Self:
-        """The task that can solve the training examples. Raise `UserError` if they do not suit."""
+        """Return the task whose `solve` writes the training prompts.
+
+        Raise `UserError` if the chosen options do not suit training.
+        """
         return self
 
     def trained_settings(self) -> dict[str, Json]:
-        """The settings with which a trained model is prompted as it was trained."""
+        """Return the settings that prompt a trained model in the way that it was trained."""
         return _prompt_settings(self)
 
 
@@ -44,11 +47,11 @@ class FewShot:
     """A mixin for a `Trainable` task whose prompts show training examples."""
 
     def few_shot_examples(self) -> Sequence[AnyExample]:
-        """The training examples that prompts show. A search neither uses nor holds them out."""
+        """Return the training examples that prompts show. A search does not score on them."""
         return ()
 
     def reads_training_data(self, toolkit: Toolkit) -> bool:
-        """Whether a prompted run depends on the training examples."""
+        """Return whether the prompts for this model depend on the training examples."""
         return bool(self.few_shot_examples())
 
 
@@ -58,7 +61,7 @@ def can_train(task: AnyTask) -> bool:
 
 
 def training_examples(task: AnyTask) -> Sequence[AnyExample]:
-    """The task's training examples. Raises `UserError` if it has none."""
+    """Return a task's training examples. Raises `UserError` if it has none."""
     if isinstance(task, Trainable):
         return task.training_examples()
     hint = " For running text, use pretrain." if isinstance(task, Pretrainable) else ""
@@ -66,12 +69,12 @@ def training_examples(task: AnyTask) -> Sequence[AnyExample]:
 
 
 def for_training(task: AnyTask) -> AnyTask:
-    """The task that can solve the training examples."""
+    """Return the task whose `solve` writes the training prompts, which is usually this one."""
     return task.for_training() if isinstance(task, TrainingHooks) else task
 
 
 def trained_settings(task: AnyTask) -> dict[str, Json]:
-    """The settings with which a trained model is prompted as it was trained."""
+    """Return the settings that prompt a trained model in the way that it was trained."""
     return task.trained_settings() if isinstance(task, TrainingHooks) else _prompt_settings(task)
 
 

@@ -27,9 +27,9 @@ class TrainingPair(NamedTuple):
 def training_pairs(
     task: AnyTask, examples: Sequence[AnyExample], toolkit: Toolkit, counts: Counter[str]
 ) -> list[TrainingPair]:
-    """The prompts and right answers of some examples, for every stage that the gold can answer.
+    """Return the requests that `solve` makes for some examples, each with its right answer.
 
-    This adds to `counts` the prompts that were `truncated`, and the requests `without_gold`.
+    It adds to `counts` the prompts that were `truncated`, and the requests `without_gold`.
     """
     pairs: list[list[TrainingPair]] = [[] for _ in examples]
 
@@ -52,7 +52,7 @@ def training_pairs(
 
 
 def requests_for(task: AnyTask, examples: Sequence[AnyExample], toolkit: Toolkit) -> list[Request]:
-    """What a model would be asked if it gave the right answers, or none where the gold has none."""
+    """Return the requests that a model would get if it gave the right answer at every stage."""
     requests: list[list[Request]] = [[] for _ in examples]
 
     def answer(asked: Round) -> dict[int, list[Reply]]:
@@ -71,9 +71,9 @@ def requests_for(task: AnyTask, examples: Sequence[AnyExample], toolkit: Toolkit
 def hold_out(
     examples: Sequence[AnyExample], share: float, seed: int
 ) -> tuple[list[AnyExample], list[AnyExample]]:
-    """The examples to train on, and the held-out ones: whole groups, about `share` of all.
+    """Split examples into those to train on and those to hold out.
 
-    At most half of the examples are held out.
+    Whole groups are held out. They make up about `share` of the examples, and at most half.
     """
     sizes = Counter(example.group for example in examples)
     held: set[str] = set()
@@ -86,7 +86,7 @@ def hold_out(
 
 
 def examples_digest(task: AnyTask, examples: Sequence[AnyExample]) -> str:
-    """A digest that changes with any example's id, group, input or gold, or any cell of a table."""
+    """Return a digest of the examples' ids, groups, inputs and gold, and of a table's cells."""
     return digest_all(
         dump_example(task, one) | ({"input": dict(one.cells)} if isinstance(one, TableRow) else {})
         for one in examples

@@ -44,10 +44,10 @@ SCORING = [
 
 
 def check_backend(model: str, settings: Settings | None = None, *, rounding: float = 1e-4) -> None:
-    """Raise `AssertionError` at the first rule that the backend of `--model MODEL` breaks.
+    """Test the backend of `--model MODEL`, and raise `AssertionError` at the first broken rule.
 
-    `rounding` is how far two ways to one log-probability may differ. Above the default, as for a
-    quantised model, a text may also depend on its batch.
+    `rounding` is how far two ways of computing one log-probability may differ. Raise it for a model
+    in less than float32. A generated text may then also depend on its batch.
     """
     with closing(open_backend(model, settings)) as twin:
         identity = _as_json(twin.identity())

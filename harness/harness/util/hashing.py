@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from typing import Any, TypeAlias
 
 Json: TypeAlias = Any
+"""A value that can be written as JSON."""
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
