@@ -21,7 +21,7 @@ PINS = ("sha256", "commit", "revision")
 
 
 class Declaration(TaskInfo, Layout):
-    """A task's facts, with its data and its prompt. docs/task-files.md describes each key."""
+    """A task's facts, with its data and its prompt. See docs/reference/task-files.md."""
 
     name: Text
     description: str = ""
