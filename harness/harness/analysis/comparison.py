@@ -1,4 +1,4 @@
-"""The verb `compare`: two runs on the same examples."""
+"""The function behind `harness compare`: two runs on the same examples."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence

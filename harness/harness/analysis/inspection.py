@@ -1,4 +1,4 @@
-"""The verbs that read a stored run: `show`, `explain` and `export`."""
+"""The functions that read a stored run: `show`, `explain` and `export`."""
 
 from collections.abc import Collection, Mapping
 from dataclasses import replace

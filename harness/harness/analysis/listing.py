@@ -1,4 +1,4 @@
-"""The verb `list`."""
+"""The function behind `harness list`."""
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence

@@ -176,7 +176,7 @@ class _Prompted(Model):
                 raise unknown("stage", stage, stages)
 
     def _has_learnt(self, tasks: Sequence[AnyTask]) -> bool:
-        # `pretrain` teaches no answers, and only passes on the task settings of its parent.
+        # `pretrain` trains on no answers, and only passes on the task settings of its parent.
         taught = [
             made.family
             for made in (self.entry.adaptations if self.entry else ())

@@ -1,4 +1,4 @@
-"""The verb `study`: a grid of runs from one file."""
+"""The function behind `harness study`: a grid of runs from one file."""
 
 import logging
 from collections.abc import Iterator
