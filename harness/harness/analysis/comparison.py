@@ -195,9 +195,10 @@ def corrected(comparisons: Sequence[Comparison]) -> list[Comparison]:
 
 
 def one_change_at_a_time(runs: Iterable[Run]) -> list[list[Comparison]]:
-    """For each benchmark of a sweep, compares each run with the first that differs in one thing.
+    """Compare the runs of a sweep, each with the first run that differs from it in one thing.
 
-    Only the headline is compared, and its p-values are corrected for their number.
+    This returns a list for each benchmark. Only the headline is compared, and its p-values are
+    corrected for their number.
     """
     return [
         corrected(

@@ -68,9 +68,9 @@ def measures_of(run: Run) -> Mapping[str, Measure]:
 
 
 def _same_examples(a: Sequence[Result], b: Sequence[Result]) -> dict[int, int]:
-    """For positions in A, those in B of examples with the same input and gold.
+    """Map each position in A to the position in B that has the same input and gold.
 
-    Where several are the same, equal ids decide.
+    Where several examples are the same, equal ids decide.
     """
     columns = None
     if isinstance(a[0].input, dict) and isinstance(b[0].input, dict):

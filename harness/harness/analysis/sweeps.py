@@ -51,7 +51,7 @@ def _parent(own: Arm, arms: Sequence[Arm]) -> list[int]:
 
 
 def _firsts(own: Arm, arms: Sequence[Arm]) -> Iterator[int]:
-    """For each of its settings, the first arm of the same system that is the same in all else."""
+    """Yield, for each aspect of an arm, the system's first arm that differs in nothing else."""
     same = {at: arm.setup for at, arm in enumerate(arms) if arm.setup.name == own.setup.name}
     unlike = {at: set(differences(own.setup, setup)) for at, setup in same.items()}
     for aspect in own.setup.facts:

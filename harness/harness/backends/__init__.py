@@ -1,4 +1,4 @@
-"""What a backend implements, the requests that it answers, and the runner that sends them."""
+"""The class that a backend extends, the requests that it answers, and their replies."""
 
 from harness.backends.backend import Backend, Footprint
 from harness.backends.budget import OverBudgetError, metering

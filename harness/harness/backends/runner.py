@@ -47,7 +47,7 @@ def drive(
         try:
             return (yield from solvers[index])
         except UserError as error:
-            # What stops the very first prompt is usually wrong with the whole run.
+            # An error at the very first prompt usually concerns the run, and not that example.
             _name(error, ids_of([index]) if index or calls[index] else ())
             raise
 
@@ -116,7 +116,7 @@ def _causes(error: UserError, requests: Iterable[Request], backend: Backend) -> 
     """The request that the backend blames, or else those that it cannot take."""
 
     def is_refused(request: Request) -> bool:
-        # Those that are shortened to fit are never refused for their length.
+        # Requests that are shortened to fit are never refused for their length.
         if request.verbatim or isinstance(request, Classify | Tag):
             return False
         try:
@@ -137,7 +137,7 @@ def _counted(
 ) -> Prediction[Any]:
     counts = Counter(prediction.counts)
     for request, reply in calls:
-        # Where the task has counted, that stands: it knows what a reply was good for.
+        # The task's own count wins, since only it knows whether a reply was of use.
         if "empty" not in prediction.counts:
             counts["empty"] += isinstance(request, Generate) and not reply.text
         if "cut_off" not in prediction.counts:

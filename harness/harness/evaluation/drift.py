@@ -125,7 +125,7 @@ class Today:
         return Drift(then.task, settings, changes, record.training_data and now.training_data)
 
     def _opened_for(self, then: _Then, settings: Mapping[str, Json]) -> _Opened:
-        # Through the command line, which cannot say every value.
+        # The settings go through `--set`, since a command line cannot express every value.
         given = single_settings(assignments(settings))
         plain = self._open(then.task, then.split, given)
         return self._open(then.task, then.split, {**_defaults(plain.task, then), **given})

@@ -58,7 +58,7 @@ def _advice(
         yield "Check that --set stop=[…] ends a reply where its answer ends."
     if "shots" in settings:
         yield "Show the model what an answer looks like with --set shots=N."
-    # A task that has a switch of its own does not heed the model's.
+    # A task with a chat option of its own ignores `model.chat`.
     switch = next((name for name in ("chat", "instruct", "model.chat") if name in settings), None)
     if switch and prompting == "plain":
         yield f"If it is a chat model, use --set {switch}=true."

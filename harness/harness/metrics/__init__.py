@@ -1,4 +1,4 @@
-"""What a metric implements."""
+"""The class that a metric extends, and helpers for its measures."""
 
 from harness.metrics.metric import (
     Array,

@@ -1,4 +1,4 @@
-"""What `--model` names, opened so that it can predict or be asked."""
+"""Opening a model to send it requests, and the editors that can stand in front of one."""
 
 from harness.models.client import ModelClient
 from harness.models.editor import Edited, Editor

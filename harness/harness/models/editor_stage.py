@@ -61,6 +61,6 @@ class EditorStage:
     def _noted(self, prediction: Prediction[Any], edit: Edited) -> Prediction[Any]:
         counts = Counter(prediction.counts)
         counts.update(edit.counts)
-        # An editor further in has the last word on what the system saw.
+        # If a later editor changed the same field, its text is the one that the system saw.
         edited = {self.editing.field: edit.text} | prediction.details.get(EDITED, {})
         return Prediction(prediction.output, counts, {**prediction.details, EDITED: edited})

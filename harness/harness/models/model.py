@@ -46,7 +46,7 @@ class Model(ABC):
 
     def open(self, tasks: Sequence[AnyTask], settings: Settings) -> None:
         """Check that the model can do the tasks, before any long work starts."""
-        # A run records paths that say nothing of where a system lies.
+        # A run records paths relative to the system's folder, so that the system can be moved.
         movable = self.Options.from_settings(
             self.settings_with(settings, located=False), MODEL_PREFIX
         )

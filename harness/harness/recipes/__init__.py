@@ -1,4 +1,4 @@
-"""`adapt`, and what a recipe implements."""
+"""Adapting a model to a task, and the class that a recipe extends."""
 
 from harness.recipes.api import adapt, prepare
 from harness.recipes.recipe import Job, Memory, Outcome, Recipe, TrainingText

@@ -62,7 +62,7 @@ def adapt_once(request: AdaptRequest, elsewhere: Mapping[str, str]) -> str:
     fingerprint = _fingerprint(request.description(opened))
     stem = re.sub(r"[\W_]+", "-", f"{request.job.model}-{request.recipe}")[-50:].strip("-")
     name = f"{stem}-{fingerprint[:6]}"
-    # Another worker may be making the same, for a cell that words it differently.
+    # Another worker may be making the same system, for a cell that asks for it in other words.
     with systems.claim(name, wait=True):
         if made := {**systems_by_fingerprint(), **elsewhere}.get(fingerprint):
             systems.forget_unfinished(name)

@@ -80,7 +80,7 @@ def _excerpt(text: str, places: Sequence[int]) -> str:
 
 
 def _around(text: str, place: int) -> range:
-    """From the start of a word, where one is near."""
+    """Return the range of an excerpt around a place. It starts at a word, if one is near."""
     start = max(0, place - BEFORE)
     if start and (space := re.search(r"\s(?=\S)", text[start - 1 : place])):
         start += space.start()

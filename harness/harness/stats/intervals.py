@@ -42,7 +42,7 @@ class Range(NamedTuple):
         return self.highest - self.lowest
 
     def share(self, value: float) -> float:
-        """On a scale of 0 to 1."""
+        """Return the value on a scale of 0 to 1."""
         return min(max((value - self.lowest) / self.span, 0.0), 1.0)
 
     def around(self, value: float, below: float, above: float) -> tuple[float, float]:
@@ -62,7 +62,7 @@ class Jackknife(NamedTuple):
 
     @property
     def pseudo_values(self) -> Array:
-        """For a mean, these are the groups' own scores."""
+        """The jackknife's pseudo-values. For a mean, these are the groups' own scores."""
         return self.value + (len(self.left_out) - 1) * (self.value - self.left_out)
 
     @property
@@ -161,7 +161,7 @@ def _interval(found: Jackknife, totals: GroupTotals, measure: Measure) -> tuple[
 
 
 def _tails(found: Jackknife, within: Range, groups: float) -> tuple[float, float]:
-    """By what factor the variance is greater at the interval's lower end, and at its upper one.
+    """Return the factors by which the variance grows at the interval's lower and upper ends.
 
     Scores near a bound have a long tail, which few groups tend to miss. So the spread is taken to
     grow with the distance from the bound, up to that of groups that score only 0 or 1.
@@ -201,7 +201,7 @@ def _lower_end(share: float, size: float, quantile: float) -> float:
 def _widened(
     found: Jackknife, within: Range, below: float, above: float, hidden: float
 ) -> tuple[float, float]:
-    """By a margin that the groups' spread does not show, and by the bias of a score such as F1."""
+    """Return the interval, widened by the `hidden` margin and by the jackknife's bias."""
     bias = found.bias if abs(found.bias) > ROUNDING * within.span else 0.0
     below, above = math.hypot(below, hidden), math.hypot(above, hidden)
     return within.around(found.value, below + max(bias, 0), above - min(bias, 0))

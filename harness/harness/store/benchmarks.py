@@ -24,7 +24,7 @@ def joined(run: Run, stored: Sequence[Run], results_of: Callable[[Run], list[Res
             by_id[other.benchmark].append(other)
 
     def agreement(id: str) -> list[bool]:
-        """With each of its tables. A run that does not say what its columns held is passed over."""
+        """Return whether the run agrees with each table of a benchmark whose columns are known."""
         others = by_id[id]
         if all(other.data == run.data for other in others):
             return [True] * len(others)

@@ -64,7 +64,7 @@ def _connect(path: Path, *, read_only: bool = False) -> duckdb.DuckDBPyConnectio
 
 
 def _create(path: Path) -> None:
-    """It is made elsewhere first, so that a kill cannot leave half a database."""
+    """Create an empty database in a temporary folder first, so that a kill leaves no half of it."""
     Path(f"{path}.wal").unlink(missing_ok=True)
     with tempfile.TemporaryDirectory() as folder, replacing(path) as file:
         _migrate(empty := Path(folder, path.name), 0)
@@ -72,7 +72,7 @@ def _create(path: Path) -> None:
 
 
 def _migrate(path: Path, stored_format: int) -> None:
-    """In place, since users may have added tables and views of their own."""
+    """Upgrade the database in place, since users may have added tables and views of their own."""
     with _connect(path) as connection:
         connection.begin()
         for script in SCRIPTS[stored_format:]:

@@ -25,7 +25,7 @@ def check_writable(folder: Path) -> None:
 
 @contextmanager
 def writing_to(folder: Path) -> Iterator[None]:
-    """Each library has its own exception for a full disk, and some do not name the cause."""
+    """Report a full or read-only disk in one line, whichever library's exception shows it."""
     try:
         yield
     except UserError:

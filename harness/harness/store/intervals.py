@@ -58,7 +58,7 @@ def _renew(path: Path, run: Run, known: dict[str, Bounds]) -> Run:
 
 
 def _bounds(run: Run, scores: Mapping[str, Score]) -> Bounds:
-    """Only where the tallies still give the value that was stored."""
+    """Return the new intervals of those scores whose tallies still give the stored value."""
     return {
         name: (score.low, score.high)
         for name, score in scores.items()

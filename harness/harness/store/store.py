@@ -142,7 +142,7 @@ def _read_folder(folder: Path) -> tuple[list[Run], list[str]]:
 def _what_to_write(
     run: Run, results: Sequence[Result], path: Path, earlier: Sequence[Run], *, renew: bool
 ) -> tuple[Run, Sequence[Result]] | None:
-    """None if `path` already holds the run, with as much text and nothing to update."""
+    """Return the run to write to `path`, or None if the file already holds all of it."""
     with suppress(run_files.DamagedError):
         stored, its_results = run_files.read_run(path), run_files.read_results(path)
         if stored.id == run.id and stored.has_text >= run.has_text:

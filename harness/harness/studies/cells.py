@@ -28,7 +28,7 @@ class AdaptStep:
 class Cell:
     task: str
     model: str
-    """With `adapt_step`, the parent of the system that is run."""
+    """The model to run. If there is an `adapt_step`, it is the parent of the system that is run."""
     adapt_step: AdaptStep | None
     split: str | None
     limit: int | None

@@ -46,7 +46,7 @@ class Plan:
 
 
 def read_plan(path: Path) -> Plan:
-    """Each cell gets the settings that it takes. A setting that no cell takes is refused."""
+    """Expand a study file into its cells, and give each cell the settings that it takes."""
     planner, grids = _Planner(path.parent), read_grids(path)
     scopes, used = {}, {}
     for place, grid in grids.items():
@@ -168,7 +168,7 @@ class _Planner:
         return benchmarks
 
     def _note(self, benchmark: Benchmark, *, training: bool) -> None:
-        """A task file's data is at hand, and so is read now."""
+        """Record the task's paths, and read a task file's data now, so that mistakes show early."""
         task = benchmark.task
         self.plan.paths |= {
             str(benchmark.settings[name])
@@ -210,7 +210,7 @@ def _draws(task: AnyTask) -> bool:
 
 
 def _check_use(request: AdaptRequest, benchmarks: Sequence[Benchmark], settings: Settings) -> None:
-    """What would otherwise be refused only once the system is made."""
+    """Refuse now what would otherwise fail only after the system has been made."""
     kind, family = request.recipe_class, request.benchmark.family
     if kind.lever == "prompt" and (others := [b.name for b in benchmarks if b.family != family]):
         raise UserError(f"Its prompts are for that task, and not for {others[0]}.")

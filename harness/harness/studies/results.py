@@ -41,7 +41,7 @@ class Variant:
 
     @property
     def unranked(self) -> list[str]:
-        """The reasons of all its runs."""
+        """The reasons why any of its runs is not ranked."""
         return list(dict.fromkeys(reason for run in self.runs for reason in run.unranked))
 
     @property
@@ -69,7 +69,7 @@ class Findings:
 
 
 def findings_of(finished: Sequence[Finished]) -> list[Findings]:
-    """The findings on each benchmark. Runs that are ranked apart are compared apart."""
+    """Return the findings on each benchmark. Runs are compared only within one ranking."""
     alike: dict[object, list[Finished]] = defaultdict(list)
     for one in finished:
         if one.run.headline in one.run.metrics:

@@ -1,4 +1,4 @@
-"""What a task implements, and the capabilities that it may have besides."""
+"""The class that a task extends, and the capabilities that a task can have."""
 
 from harness.tasks.columns import TableRow
 from harness.tasks.explanation import Explanation, Piece

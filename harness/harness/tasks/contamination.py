@@ -21,7 +21,7 @@ Hashes: TypeAlias = NDArray[np.uint64]
 
 WHOLE, PART = "whole", "part"
 PHRASE_WORDS = 8
-# Speakers repeat their phrases, but not this densely.
+# A text overlaps if this share of a stretch of n-grams is known. Stock phrases give less.
 STRETCH, SHARE = 100, 0.4
 _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 

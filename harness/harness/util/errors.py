@@ -17,7 +17,7 @@ class UserError(Exception):
 
 
 class DiskError(UserError):
-    """Nothing more can be stored, so there is no point in going on to other work."""
+    """The disk is full or read-only. A study stops at this error, since nothing can be stored."""
 
 
 @contextmanager

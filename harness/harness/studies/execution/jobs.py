@@ -1,4 +1,4 @@
-"""What a worker is given, and what it hands back. It stores no run itself."""
+"""The jobs that a worker is given, and their outcomes. A worker stores no run itself."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -69,7 +69,7 @@ class Made:
 @dataclass(frozen=True)
 class Scored:
     runs: list[str | tuple[Run, list[Result]]]
-    """The id of each that is stored already, and the others whole."""
+    """Each run with its examples, or only its id if the store already has it."""
 
 
 @dataclass(frozen=True)
@@ -154,7 +154,7 @@ class JobRunner:
             self.clear()
             self._model = find_model(job.model)
         cell, model = job.cell, self._model
-        # What a search started from must not replace what it found.
+        # The study's settings were the search's start, and must not override its result.
         found = model.picked(cell.settings) if cell.adapt_step else None
         searched = found.task_settings if found else {}
         settings = {key: value for key, value in cell.settings.items() if key not in searched}

@@ -42,7 +42,7 @@ def local_workers(count: int) -> list[Worker]:
 
 
 def share_of(number: int, count: int, cores: int, gpus: Sequence[str]) -> dict[str, str]:
-    """A worker's environment. With fewer workers than GPUs each has several, for large models."""
+    """Return the environment variables that give one worker its share of the cores and GPUs."""
     threads = os.environ.get("OMP_NUM_THREADS") or str(max(1, cores // count))
     own = gpus[number % len(gpus) :: count] if gpus else ()
     # Several bars would draw over each other, so progress comes in lines.

@@ -51,7 +51,7 @@ def cluster_workers(address: str, plan: Plan) -> Iterator[list[Worker]]:
 
 
 def _connect(address: str) -> None:
-    """Joins a running cluster. For some addresses, Ray would start one instead."""
+    """Join a running cluster. This refuses the addresses for which Ray would start a new one."""
     try:
         if address != "auto":
             parts = urlsplit(address if "://" in address else f"//{address}")

@@ -79,7 +79,7 @@ class Schedule:
         self._busy[worker.start(job)] = worker, job
 
     def _next_for(self, worker: Worker) -> Job:
-        """Systems are made first. Then it keeps to its model, or takes one that nobody has."""
+        """Choose a worker's next job: an adaptation, a cell of its own model, or a new model's."""
         own, loaded = self._loaded[worker], set(self._loaded.values())
 
         def rank(job: Job) -> tuple[bool, ...]:
