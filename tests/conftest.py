@@ -38,7 +38,10 @@ settings.load_profile("seeded")
 
 def pytest_xdist_auto_num_workers(config):
     """Single files and tests run without workers, which take seconds to start."""
-    return 0 if all(".py" in argument for argument in config.args) else None
+    if all(".py" in argument for argument in config.args):
+        return 0
+    # Many tests wait for a server or a process, so one more than the cores keeps them all busy.
+    return int(os.environ.get("PYTEST_XDIST_AUTO_NUM_WORKERS") or min(os.cpu_count() + 1, 8))
 
 
 def pytest_collection_modifyitems(items):

@@ -210,6 +210,6 @@ def test_an_interval_that_excludes_zero_is_not_called_too_close(task):
         corrected([comparison] * 3)[0]
         .summary()
         .endswith(
-            "by +0.2000 in exact_match, which could be chance with 30 groups and 3 comparisons."
+            "by +0.2000 in exact_match, which could be chance with 30 examples and 3 comparisons."
         )
     )

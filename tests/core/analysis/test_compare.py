@@ -16,8 +16,8 @@ def test_undecided_says_why(toys):
     def summary(a, b, **how):
         return harness.compare(*(harness.run("shout", m, **how) for m in (a, b))).summary()
 
-    assert "could have shown a difference of about 0.4" in summary("always:TÜR0", "always:x")
-    assert "at least 6 groups, and these runs have 2. Neither is ranked" in summary(
+    assert "true difference below about 0.45 needs more" in summary("always:TÜR0", "always:x")
+    assert "at least 6 groups, and these runs have 4 examples in 2 groups. Neither" in summary(
         "upper:a", "always:x", limit=4
     )
     assert "the same accuracy throughout" in summary("upper:a", "upper:b")

@@ -117,7 +117,8 @@ def test_compare_shows_status_counts_and_prompting_beside_the_verdict():
     )
     text = printed("compare", bad.id, good.id)
     explained = ["cut_off 40: replies that ran out", "grumbled 40: replies that came with a"]
-    assert all(part in text for part in [summary, bad.advice, "Ranked.", *explained])
+    assert all(part in text for part in [summary, bad.advice, *explained])
+    assert text.startswith(summary)
     [line] = printed_json("compare", bad.id, good.id)
     assert (line["summary"], line["metrics"]["exact_match"]["verdict"]) == (summary, "worse")
     sides = [
@@ -143,13 +144,13 @@ def test_a_constant_label_scores_as_a_run_that_gives_it():
     assert (other.constant, values["accuracy"]) == (pytest.approx(values), 0.75)
     as_released = other.model_copy(update={"constant": {}})
     assert harness.compare(as_released, as_released).constant == pytest.approx(values)
-    assert "commonest answer would score: accuracy 0.7500" in printed("compare", "other", "theirs")
+    assert "commonest answer would score accuracy 0.7500" in printed("compare", "other", "theirs")
 
 
 def test_a_constant_text_is_the_commonest_reference():
     write_task(["Köln"] * 10 + [f"a{n}" for n in range(10, 40)])
     text = printed("run", "--task", "task.toml", "--model", "scripted:right")
-    assert "commonest answer would score: exact_match 0.2500" in text
+    assert "commonest answer would score exact_match 0.2500" in text
     limited = harness.run("task.toml", "scripted:right", limit=20)
     full = harness.run("task.toml", "scripted:right")
     assert harness.compare(full, limited, shared=True).constant == {"exact_match": 0.5}
@@ -164,9 +165,8 @@ def test_a_sweep_changes_one_thing_in_each_comparison_and_names_it(script):
     pairs = {(runs.index(c.a), runs.index(c.b)) for c in comparisons}
     assert pairs == {(1, 0), (2, 0), (3, 1), (3, 2)}
     sweep = [f"--set=prompt={prompt}" for prompt in prompts]
-    last = printed("run", "--task=task.toml", f"--model={models[0]}", *sweep).partition("Against")[
-        2
-    ]
+    text = printed("run", "--task=task.toml", f"--model={models[0]}", *sweep)
+    last = text.partition("Comparison on task, test split")[2]
     assert 'right prompt="B {number}" and scripted:right prompt="A {number}" have the same' in last
     assert "(A)" not in last
 

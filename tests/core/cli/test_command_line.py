@@ -32,6 +32,8 @@ def test_json_has_the_documented_lines_and_nothing_else(toys):
         "unranked": [],
         "advice": "",
         "prompting": None,
+        "device": None,
+        "number_format": None,
         "constant": {},
         "metrics": {"accuracy": {"value": 1, "low": pytest.approx(0.66, abs=0.01), "high": 1}},
         "counts": {"truncated": 0, "empty": 0, "unparsed": 0, "cut_off": 0},
@@ -52,9 +54,10 @@ def test_json_has_the_documented_lines_and_nothing_else(toys):
 
 def test_tables_show_intervals_and_what_is_unranked():
     score = harness.run("germeval_full", "lexicon", split="sample").metrics["cue_f1"]
-    text = cli(*RUN).stdout
+    text = cli(*RUN, "--details").stdout
     assert f"{score.value:.4f}  {score.low:.4f} to {score.high:.4f}" in text
-    assert "not ranked (sample)" in text
+    assert "Not ranked: it ran on the built-in sample." in text
+    assert cli("show", "lexicon", "--details").stdout == text
     assert "Undecided" in cli("compare", "lexicon", "lexicon").stdout
     assert "sample" in cli("list", "runs").stdout
 

@@ -45,9 +45,10 @@ def print_side_by_side(out: Printer, comparisons: Sequence[Comparison]) -> None:
         for run, label in zip(compared, labels_of(compared), strict=True)
     }
     if len(comparisons) == 1:
+        out.say(f"Comparison on {title(first, ())}")
         out.say(comparisons[0].summary(), "bold")
     else:
-        out.say(title(first, common), "bold")
+        out.say(f"Comparison on {title(first, common)}", "bold")
         rows = [
             [names[run.id], f"{run.metrics[headline].value:.4f}", run.prompting or "-", run.id]
             for run in compared

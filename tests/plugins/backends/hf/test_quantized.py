@@ -82,7 +82,9 @@ def test_a_quantised_model_has_the_full_one_as_its_parent(model):
         assert (run.settings["model.context"], run.identity["quantization"]) == (2000, "nf4")
         assert "bitsandbytes" in run.libraries
         assert run.metrics != full.metrics
-    assert "de in nf4, 0 MB of weights" in cli("compare", "bnb4:de", "de").stdout
+    text = cli("compare", "bnb4:de", "de", "--details").stdout
+    assert "on cpu in nf4, prompted as plain text, 0 MB of weights" in text
+    assert "on cpu in float32" in text
     [file] = [row for row in harness.list("models") if row["name"] == "file"]
     assert file["focus"] == "monolingual"
     with pytest.raises(UserError, match="bnb8: takes hf: models, and file is gguf"):

@@ -73,7 +73,7 @@ def test_several_models_and_a_sweep_print_one_comparison(tmp_path):
     sweep = ["--set", "window=64", "--set", "context=0", "--set", "context=64"]
     toys = install_plugin(tmp_path, "support.plugin")
     done = cli("run", "--task", "perplexity", "--split", "sample", *models, *sweep, **toys)
-    [_, table] = done.stdout.split("Against")
+    [_, table] = done.stdout.split("Comparison on")
     rows = [line.split() for line in table.splitlines() if "context=" in line]
     runs, comparisons = rows[:4], rows[4:]
     assert [row[:2] for row in runs] == [[m, f"context={c}"] for c in (0, 64) for m in models[1::2]]
