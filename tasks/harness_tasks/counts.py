@@ -3,7 +3,7 @@
 COUNTS = {
     "asked_again": "examples that were asked a second time, for the label alone",
     "label_from_generated_text": "examples whose label was read from a reply, not from likelihoods",
-    "calibrated_on_placeholders": "examples calibrated roughly; a train split would do it better",
+    "calibrated_on_placeholders": "examples calibrated roughly, for lack of enough training rows",
     "without_shots": "examples that a classifier got without the shots asked for",
     "blank_rows": "rows that were left out, since their text is blank",
     "partly_blank_rows": "rows in which the prompt shows a column that is blank",

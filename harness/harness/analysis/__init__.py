@@ -5,7 +5,7 @@ command line, studies and the leaderboard all build on those two.
 """
 
 from harness.analysis.comparability import Obstacle, RankingKey, obstacle
-from harness.analysis.comparison import Comparison, compare, corrected, labels_of
+from harness.analysis.comparison import Comparison, compare, corrected
 from harness.analysis.confusion_matrix import Confusion, confusion
 from harness.analysis.disagreement import Disagreement, disagreements
 from harness.analysis.inspection import explain, export, show
@@ -20,7 +20,7 @@ from harness.analysis.matching import (
 )
 from harness.analysis.pairing import measures_of
 from harness.analysis.rater_agreement import Agreement, Answer, agreement
-from harness.analysis.ratings import questions_of
+from harness.analysis.ratings import export_ratings, import_ratings, questions_of
 from harness.analysis.run_info import RunInfo
 from harness.records.labels import contrasts, labels, sides
 from harness.records.setup import (
@@ -57,9 +57,10 @@ __all__ = [
     "disagreements",
     "explain",
     "export",
+    "export_ratings",
     "fair_pairs",
+    "import_ratings",
     "labels",
-    "labels_of",
     "list_entries",
     "measures_of",
     "obstacle",

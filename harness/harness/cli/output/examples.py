@@ -23,7 +23,7 @@ def print_errors(out: Printer, explained: Sequence[tuple[Result, Explanation]], 
     if any(marks.correct is not None for _, marks in explained):
         out.say(f"{len(wrong)} of {len(explained)} examples have errors.", "bold")
     if len(wrong) > limit:
-        out.say(f"These are the first {limit}; --limit N shows more.")
+        out.say(f"{len(wrong) - limit} more are not shown. --limit N shows more.")
     if any(result.requests for result, _ in wrong):
         out.say("--id ID shows an example's prompts and replies.")
 
