@@ -195,13 +195,13 @@ def covered(world: World, groups: int, truth: float, draws: int) -> float:
 
 
 def gap_covered(world: World, groups: int, truths: tuple[float, float], draws: int) -> float:
-    """Without the swap test, which takes most of the time and can only widen an interval."""
+    """Without the permutation test, which takes most of the time and can only widen an interval."""
     gaps = (gap_between(a, b, world.measure) for a, b in world.samples(draws, groups, *truths))
     return np.mean([gap.low <= truths[0] - truths[1] <= gap.high for gap in gaps])
 
 
 def undecided(world: World, groups: int, truth: float, draws: int) -> float:
-    """A difference whose interval has zero needs no swap test to be undecided."""
+    """A difference whose interval has zero needs no permutation test to be undecided."""
 
     def is_undecided(a: GroupTotals, b: GroupTotals) -> bool:
         gap = gap_between(a, b, world.measure)
@@ -234,7 +234,7 @@ def accuracy(rows: int) -> tuple[float, float]:
 
 @cache
 def paired(rows: int, wins: int, losses: int) -> tuple[float, float, bool]:
-    """On the other rows both are right. The swap test is here the sign test."""
+    """On the other rows both are right. The permutation test is here the sign test."""
     a = right_or_wrong((wins, 1), (losses, 0), (rows - wins - losses, 1))
     b = right_or_wrong((wins, 0), (losses, 1), (rows - wins - losses, 1))
     low, high, *_ = gap_between(a, b, MEAN)
