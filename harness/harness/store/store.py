@@ -9,7 +9,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from harness.records.run import Result, Run
-from harness.store import arrivals, benchmarks, database, disk, finding, places, repeats, run_files
+from harness.store import arrivals, benchmarks, disk, finding, places, repeats, run_files
 from harness.store.intervals import with_todays_intervals
 from harness.util.errors import UserError
 from harness.util.paths import reference_folder, results_folder
@@ -72,6 +72,9 @@ class Store:
         for problem in problems:
             log.warning("%s", problem)
         if runs:
+            # Imported late, since DuckDB would add a tenth to the start of every command.
+            from harness.store import database
+
             database.catch_up(self.folder / "results.duckdb", self._lock, runs, self.results)
         return runs
 

@@ -17,7 +17,7 @@ def test_light_commands_import_no_ml_library(arguments):
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert done.returncode == 0
     assert "typer" in imported
-    assert not imported & {"torch", "transformers", "scipy", "streamlit"}
+    assert not imported & {"torch", "transformers", "scipy", "streamlit", "duckdb"}
 
 
 def test_json_has_the_documented_lines_and_nothing_else(toys):
