@@ -37,3 +37,15 @@ def test_fresh_replaces_them(server):
     harness.run("nouns", server.model, fresh=True)
     run = harness.run("nouns", server.model)
     assert (len(server.asked), run.metrics["exact_match"].value) == (8, 0.5)
+
+
+@pytest.mark.parametrize("task", ["labels.toml", "text.toml"])
+@pytest.mark.parametrize("shots", [0, 2])
+def test_nor_are_its_answers_for_a_task_file(task, shots):
+    shutil.copytree(RELEASED / "task_files", ".", dirs_exist_ok=True)
+    with scripted(lambda asked: completion(asked, "schlecht"), port=PORT) as server:
+        run = harness.run(task, server.model, settings={"shots": shots})
+    # One token is asked for, to see whether the server gives likelihoods.
+    written = [asked for asked in server.asked if asked.body["max_tokens"] > 1]
+    assert (written, run.cache.from_cache) == ([], 4)
+    assert {result.requests[0].reply for result in harness.show(run)} == {"gut"}

@@ -1,6 +1,5 @@
 """Which runs may be compared."""
 
-from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -42,9 +41,15 @@ def obstacle(a: Run, b: Run) -> Obstacle | None:
     """
     # A copy without text has stand-ins for the paths and addresses in its scoring.
     if a.benchmark != b.benchmark or a.scoring.keys() != b.scoring.keys():
-        for field in ("task", "task_version", "split"):
-            if (in_a := getattr(a, field)) != (in_b := getattr(b, field)):
-                return Obstacle(_differ_in(f"{field.replace('_', ' ')} ({in_a} and {in_b})"))
+        if a.task != b.task:
+            return Obstacle(_differ_in(f"task ({a.task} and {b.task})"))
+        if a.has_built_in_task != b.has_built_in_task:
+            return Obstacle(_differ_in(f"task (the built-in {a.task} and another of that name)"))
+        if a.task_version != b.task_version:
+            versions = f"task version ({a.task_version} and {b.task_version})"
+            return Obstacle(f"{_differ_in(versions)} Run the older one again.")
+        if a.split != b.split:
+            return Obstacle(_differ_in(f"split ({a.split} and {b.split})"))
         metrics = [m for m in a.scoring | b.scoring if a.scoring.get(m) != b.scoring.get(m)]
         if metrics:
             return Obstacle(_differ_in(f"scoring ({some_of(metrics)})"))
@@ -57,10 +62,14 @@ def obstacle(a: Run, b: Run) -> Obstacle | None:
 
 def comparable_sets(runs: Iterable[Run]) -> list[list[Run]]:
     """Sort runs into sets within which there is no `obstacle`, each run once."""
-    sets: dict[object, dict[str, Run]] = defaultdict(dict)
-    for run in runs:
-        sets[RankingKey.of(run)._replace(kept_apart=())][run.id] = run
-    return [list(some.values()) for some in sets.values()]
+    sets: list[list[Run]] = []
+    for run in {run.id: run for run in runs}.values():
+        fitting = (some for some in sets if not any(obstacle(run, other) for other in some))
+        if found := next(fitting, None):
+            found.append(run)
+        else:
+            sets.append([run])
+    return sets
 
 
 def _differ_in(what: str) -> str:

@@ -66,9 +66,9 @@ def _runs() -> list[Row]:
 
 def _labels(runs: Sequence[Run]) -> dict[str, str]:
     """For each run's id: its model, and what tells it from that model's other runs on the split."""
-    alike: dict[tuple[str, str, str], list[Run]] = defaultdict(list)
+    alike: dict[tuple[str, str], list[Run]] = defaultdict(list)
     for run in runs:
-        alike[run.model, run.task, run.split].append(run)
+        alike[run.model, run.benchmark].append(run)
     return {
         run.id: label
         for some in alike.values()

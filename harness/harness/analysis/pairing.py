@@ -42,7 +42,9 @@ def pair(a: Run, b: Run, *, shared: bool) -> Paired:
         else:
             raise UserError(f"{reason} Without their text, the examples cannot be matched.")
         if not rows:
-            raise UserError(f"{reason} No example is the same in both.")
+            raise UserError(
+                f"{reason} No example is the same in both, under the same column names."
+            )
         if not shared:
             raise UserError(f"{reason} --shared compares them on the {len(rows)} that both have.")
         of_a, of_b = _narrowed(of_a, list(rows)), _narrowed(of_b, list(rows.values()))

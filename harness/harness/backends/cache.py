@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from contextvars import ContextVar
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import NamedTuple, TypeAlias
 
 from harness.backends.requests import Generate, Reply, Request
@@ -151,6 +151,9 @@ class ReplyCache:
 
     def _inherit(self, request: Request) -> tuple[bytes, int | None, bytes | None] | None:
         """Find the row that a former identity has, if its reply holds an answer."""
+        if isinstance(request, Generate):
+            # Earlier versions did not hold a model to choices. The task reads any answer.
+            request = replace(request, choices=())
         for model in self._former_models:
             found = self._connection.execute(_READ, [_key(model, request)]).fetchone()
             with suppress(TypeError, ValueError):  # It is missing or damaged.

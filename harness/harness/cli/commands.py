@@ -11,7 +11,6 @@ import typer
 
 import harness
 from harness import registry
-from harness.analysis.comparison import one_change_at_a_time
 from harness.analysis.ratings import export_ratings, holds_ratings, import_ratings
 from harness.cli.output import comparisons, examples
 from harness.cli.output.json_lines import JsonLines
@@ -97,8 +96,7 @@ def run(
             output.run(finished)
             runs.append(finished)
         if isinstance(output, Tables):
-            for on_one_benchmark in one_change_at_a_time(runs):
-                comparisons.print_side_by_side(output, on_one_benchmark)
+            comparisons.print_comparisons_among(output, runs)
 
 
 @app.command()

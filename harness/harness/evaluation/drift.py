@@ -16,6 +16,7 @@ from harness.records.run import Run
 from harness.records.setup import PICK, STAND_IN, Setup, differences, flattened
 from harness.registry.manager import BUILT_IN
 from harness.registry.resolve import find_metric, open_tasks
+from harness.registry.stored import task_to_type
 from harness.tasks.columns import column_digests
 from harness.tasks.files import LocalData
 from harness.tasks.task import AnyTask
@@ -94,7 +95,8 @@ class Today:
         asked = run.invocation
         # A copy without text has stand-ins, which no command can give.
         known = {k: v for k, v in wanted.items() if run.has_text or not STAND_IN.search(str(v))}
-        return self._drift(_Then(run, asked.task, asked.split, asked.settings, known, recipes))
+        task = task_to_type(run)
+        return self._drift(_Then(run, task, asked.split, asked.settings, known, recipes))
 
     def of_adaptation(self, made: Adaptation, earlier: Sequence[Adaptation]) -> Drift:
         """Return what has changed for an adapted system, whose parent had `earlier` recipes."""

@@ -38,6 +38,12 @@ def task_name_of(run: Run) -> str | None:
     return run.task if is_added("task", run.task) else None
 
 
+def task_to_type(run: Run) -> str:
+    """Return what `--task` must be to reach a run's task today, when a plugin may have its name."""
+    typed = run.invocation.task or run.task
+    return BUILT_IN + typed if run.has_built_in_task and is_added("task", typed) else typed
+
+
 def metric_measures(run: Run, metric: str) -> dict[str, Measure]:
     """Return the measures of one of a run's metrics, by the names that the run has for them."""
     name = metric

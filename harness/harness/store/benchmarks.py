@@ -5,16 +5,13 @@ their prompts show. A run of a changed table takes the id of the stored runs tha
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Sequence
 
-from harness.records.run import Result, Run
-from harness.tasks.columns import digests_by_column
-from harness.util.errors import UserError
+from harness.records.run import Run
 from harness.util.hashing import digest
 
 
-def joined(run: Run, stored: Sequence[Run], results_of: Callable[[Run], list[Result]]) -> Run:
+def joined(run: Run, stored: Sequence[Run]) -> Run:
     """Return `run` with the id of a benchmark whose stored runs all have its data."""
     if not run.columns:
         return run
@@ -25,15 +22,8 @@ def joined(run: Run, stored: Sequence[Run], results_of: Callable[[Run], list[Res
 
     def agreement(id: str) -> list[bool]:
         """Return whether the run agrees with each table of a benchmark whose columns are known."""
-        others = by_id[id]
-        if all(other.data == run.data for other in others):
-            return [True] * len(others)
-        known = {other.data: other for other in others if other.columns}
-        for other in others:
-            if other.data not in known and (read := _with_columns(other, results_of)):
-                known[other.data] = read
-        recorded = [other for other in others if other.columns]
-        return [run.has_data_of(other) for other in (*recorded, *known.values())]
+        known = (other for other in by_id[id] if other.columns or other.data == run.data)
+        return [run.has_data_of(other) for other in known]
 
     for id in dict.fromkeys([run.benchmark, *reversed(by_id)]):
         if all(agreed := agreement(id)) and by_id[id] and (agreed or id == run.benchmark):
@@ -44,18 +34,17 @@ def joined(run: Run, stored: Sequence[Run], results_of: Callable[[Run], list[Res
     return run
 
 
+def published_id(run: Run, stored: Sequence[Run]) -> str:
+    """Return the benchmark of a run's copy without text, which cannot be checked by its columns.
+
+    Another store can have given the same id to a table with other cells in an added column.
+    """
+    tables = (one.all_columns for one in stored if one.benchmark == run.benchmark and one.columns)
+    first = next(tables, run.all_columns)
+    if run.columns.items() <= first.items():
+        return run.benchmark
+    return digest(run.benchmark, run.data)[:12]
+
+
 def _what_is_scored(run: Run) -> object:
     return run.task, run.task_version, run.split, run.scoring
-
-
-def _with_columns(run: Run, results_of: Callable[[Run], list[Result]]) -> Run | None:
-    """A run of format 1 has all columns in its input, and any of them may have been used."""
-    if run.has_text and not run.selection:
-        with suppress(UserError):
-            results = results_of(run)
-            # Without a group column, equal rows were stored under the id of the first.
-            is_grouped = bool({r.group for r in results} - {r.id for r in results})
-            rows = [([r.id, r.group if is_grouped else r.id, r.gold], r.input) for r in results]
-            if all(isinstance(cells, dict) for _, cells in rows):
-                return run.model_copy(update={"columns": digests_by_column(rows)})
-    return None

@@ -9,6 +9,7 @@ from harness.records.commands import command_line
 from harness.records.labels import labels
 from harness.records.run import Run
 from harness.records.setup import Setup
+from harness.registry.stored import task_to_type
 from harness.store.catalogue import known_models
 from harness.store.repeats import last_by_name, on_last_versions
 from harness.util.errors import UserError, some_of, unknown
@@ -86,7 +87,7 @@ def _command(model: str, like: Run | None) -> str:
     if like is None:
         return command_line("run", {"task": "TASK", "model": model}, {})
     asked, own = like.invocation, (MODEL_PREFIX, SYSTEM_PREFIX)
-    flags = {"task": asked.task or like.task, "model": model}
+    flags = {"task": task_to_type(like), "model": model}
     settings = {key: value for key, value in asked.settings.items() if not key.startswith(own)}
     return command_line("run", flags | {"split": asked.split, "limit": asked.limit}, settings)
 
@@ -110,7 +111,7 @@ def _only(name: str, matches: Sequence[Run]) -> Run:
         choices = []
         for run, label in zip(matches, labels(list(map(Setup.of, matches))), strict=True):
             model = [run.model] if run.model != name else []
-            traits = " ".join([*model, run.task, run.split, *run.unranked])
+            traits = " ".join(dict.fromkeys([*model, run.task, run.split, *run.unranked]))
             choices.append(f"{run.id} ({traits}{label.removeprefix(run.model)})")
         raise UserError(f"{name!r} fits several runs. Give an id: {some_of(choices, shown=5)}.")
     return matches[0]

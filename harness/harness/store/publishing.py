@@ -1,13 +1,15 @@
 """A run as it can be published: its numbers and its method, and nothing of the data or machine."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import PureWindowsPath
 from typing import Any
 
+from harness import registry
+from harness.records.adaptation import Adaptation
 from harness.records.run import Result, Run
-from harness.store import places
+from harness.store import benchmarks, places
 from harness.store.store import Store
 from harness.util.hashing import Json, digest
 
@@ -37,6 +39,8 @@ class Publisher:
         for run in self._runs:
             for key, path in _data_files(run).items():
                 self._files.setdefault(path, f"file-{digest(run.id, key)[:6]}")
+            for at, path in enumerate(p for made in run.adaptations for p in _training_files(made)):
+                self._files.setdefault(path, f"file-{digest(run.id, at)[:6]}")
             for at, found in enumerate(_addresses(run)):
                 kind = str(found.lastgroup)
                 stand_in = f"{kind}-{digest(run.id, at)[:6]}" + "/" * (kind == "folder")
@@ -61,6 +65,7 @@ class Publisher:
         fields |= {"has_text": False, "premises": "", "selection": selection}
         # A column with few values could be guessed from its digest.
         fields |= {"columns": {}, "unused_columns": {}}
+        fields["benchmark"] = benchmarks.published_id(run, self._runs)
         return Run.model_validate(fields)
 
     def results(self, run: Run) -> list[Result]:
@@ -86,6 +91,28 @@ def _data_files(run: Run) -> dict[str, str]:
     }
 
 
+def _training_files(made: Adaptation) -> Iterator[str]:
+    """The paths that a system was trained on. They stand as they were typed, so often relative."""
+    for key, value in made.data_settings.items():
+        if isinstance(value, str) and (key.endswith("data") or re.search(r"[\\/]", value)):
+            yield value
+    corpora = made.settings.get("corpora")
+    if isinstance(corpora, dict):
+        yield from (name for name in corpora if name not in registry.entries("transcript"))
+
+
+def _renamed(settings: Json, stand_ins: Mapping[str, str]) -> Json:
+    """With stand-ins for the paths that are values, keys, or the end of a key: `corpora.PATH`."""
+    if not isinstance(settings, dict):
+        return stand_ins.get(settings, settings) if isinstance(settings, str) else settings
+    renamed = {}
+    for key, value in settings.items():
+        table, dot, member = key.partition(".")
+        name = stand_ins.get(key) or table + dot + stand_ins.get(member, member)
+        renamed[name] = _renamed(value, stand_ins)
+    return renamed
+
+
 def _without_files(run: Run, stand_ins: Mapping[str, str]) -> dict[str, Json]:
     """The run as JSON, without the names of its data files and the folder of its task file."""
     fields = run.model_dump(mode="json")
@@ -95,6 +122,11 @@ def _without_files(run: Run, stand_ins: Mapping[str, str]) -> dict[str, Json]:
     for command in (asked, *(made["asked"] for made in adaptations)):
         if command["task"].lower().endswith(".toml"):
             command["task"] = PureWindowsPath(command["task"]).name
+    for made, record in zip(run.adaptations, adaptations, strict=True):
+        paths = {path: stand_ins[path] for path in _training_files(made)}
+        record["asked"]["settings"] = _renamed(record["asked"]["settings"], paths)
+        for part in ("settings", "data_settings", "task_settings"):
+            record[part] = _renamed(record[part], paths)
     files = {key: stand_ins[path] for key, path in _data_files(run).items()}
     for settings in (fields["settings"], fields["data_settings"], asked["settings"]):
         settings |= {key: files[key] for key in settings.keys() & files.keys()}

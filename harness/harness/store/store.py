@@ -41,16 +41,11 @@ class Store:
         self, runs: Iterable[tuple[Run, Sequence[Result]]], *, renew: bool = False
     ) -> list[Run]:
         """Store all of the runs or none, even if the process is killed, and return them."""
-
-        def results_of(run: Run) -> list[Result]:
-            path = run_files.path_of(coming, run.id)
-            return run_files.read_results(path) if path.exists() else self.results(run)
-
         with self._lock, arrivals.together(self._runs) as coming:
             earlier = self.contents()[0]
             arrived: list[Run] = []
             for given, results in runs:
-                run = benchmarks.joined(given, earlier + arrived, results_of)
+                run = benchmarks.joined(given, earlier + arrived)
                 arrived.append(run)
                 path = run_files.path_of(coming, run.id)
                 stored = path if path.exists() else run_files.path_of(self._runs, run.id)

@@ -7,7 +7,7 @@ from statistics import fmean, stdev
 
 import numpy as np
 
-from harness.analysis.comparability import RankingKey
+from harness.analysis.comparability import RankingKey, comparable_sets
 from harness.analysis.pairing import stored_measures
 from harness.analysis.run_info import RunInfo
 from harness.analysis.sweeps import Arm, pairs_among
@@ -69,11 +69,13 @@ class Findings:
 
 
 def findings_of(finished: Sequence[Finished]) -> list[Findings]:
-    """Return the findings on each benchmark. Runs are compared only within one ranking."""
+    """Return the findings on each benchmark. Ranked and unranked runs are kept apart."""
+    scored = [one for one in finished if one.run.headline in one.run.metrics]
+    sets = comparable_sets(one.run for one in scored)
+    set_of = {run.id: at for at, runs in enumerate(sets) for run in runs}
     alike: dict[object, list[Finished]] = defaultdict(list)
-    for one in finished:
-        if one.run.headline in one.run.metrics:
-            alike[RankingKey.of(one.run)].append(one)
+    for one in scored:
+        alike[set_of[one.run.id], RankingKey.of(one.run).kept_apart].append(one)
     return list(map(_on_one_benchmark, alike.values()))
 
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from harness.data.example import AnyExample, Example, Gold
-from harness.util.hashing import Json, digest, digest_all
+from harness.util.hashing import digest, digest_all
 
 DIGEST_LENGTH = 16
 
@@ -22,19 +22,11 @@ def column_digests(examples: Sequence[AnyExample]) -> tuple[dict[str, str], dict
     rows = [example for example in examples if isinstance(example, TableRow)]
     if not rows:
         return {}, {}
-    digests = digests_by_column([([row.id, row.group, row.gold], row.cells) for row in rows])
+    # Each digest covers this too, so two tables that agree in a column have the same rows.
+    common = digest_all([row.id, row.group, row.gold] for row in rows)
+    digests = {
+        name: digest(common, [row.cells.get(name) for row in rows])[:DIGEST_LENGTH]
+        for name in dict.fromkeys(name for row in rows for name in row.cells)
+    }
     used = {name: digests.pop(name) for name in rows[0].input}
     return used, digests
-
-
-def digests_by_column(rows: Sequence[tuple[Json, Mapping[str, Json]]]) -> dict[str, str]:
-    """Return a digest for each column, given each row's id, group and gold, and then its cells.
-
-    Each digest covers the former too, so two tables that agree in a column have the same rows.
-    """
-    common = digest_all(key for key, _ in rows)
-    names = dict.fromkeys(name for _, cells in rows for name in cells)
-    return {
-        name: digest(common, [cells.get(name) for _, cells in rows])[:DIGEST_LENGTH]
-        for name in names
-    }

@@ -89,8 +89,10 @@ class _Written(Method):
         self._stop = options.stop
         self._is_chat = toolkit.uses_chat(Generate(options.prompt))
         self._runs_on = bool(options.shots) and not self._is_chat
-        if self._runs_on and not self._stop:
-            self._stop = limits.next_prompt_stops(options.prompt, answers)
+        if options.shots and not self._stop:
+            stops = limits.next_prompt_stops(options.prompt, answers)
+            # A chat model ends its own answer, so a mere blank line must not end it.
+            self._stop = () if self._is_chat and stops == (limits.BLANK_LINE,) else stops
 
     def _requests(self, prompt: str, history: tuple[Exchange, ...]) -> Sequence[Generate]:
         choices = tuple(self._options.labels.values())

@@ -8,6 +8,7 @@ import pytest
 import harness
 from harness import Entry, ModelEntry, UserError, registry
 from harness.analysis import measures_of
+from harness.evaluation import Today
 from harness.records import Run
 from harness.registry.resolve import open_tasks
 from support.api import scripted
@@ -65,6 +66,15 @@ def test_a_task_file_named_like_a_built_in_is_no_version_of_it(toys):
     assert [marks.correct for _, marks in harness.explain(own)] == [True, False]
     with pytest.raises(UserError, match=f"{built_in.id}|{own.id}"):
         harness.show("upper:a")
+    with pytest.raises(UserError, match="the built-in emotion and another of that name"):
+        harness.compare(built_in, own)
+
+
+def test_a_built_in_run_is_repeated_as_one_once_a_plugin_has_its_name(install):
+    run = harness.run("emotion", "upper:a", **SAMPLE)
+    install(tasks=[Entry("emotion", "support.plugin:Shout")])
+    drift = Today().of_run(run)
+    assert (drift.task, drift.changes) == ("builtin:emotion", {})
 
 
 def test_a_plugins_metric_wins_except_in_built_in_tasks(install):

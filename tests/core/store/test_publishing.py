@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 from pathlib import Path
 
 import duckdb
@@ -11,7 +12,8 @@ import pytest
 
 import harness
 from harness_leaderboard.queries.board import read_board
-from support import planted
+from harness_tasks.benchmarks.germeval.data import SAMPLE as GERMEVAL_SAMPLE
+from support import planted, training
 from support.api import scripted
 from support.board import scored
 from support.stored import all_bytes, changed, rewritten
@@ -56,6 +58,19 @@ def test_nor_is_a_relative_path_or_the_name_of_a_data_file(task):
     runs.append(harness.score(task, harness.export(runs[0], "Anna Geheim/Akte.jsonl")[0], "x"))
     runs.append(harness.run("perplexity", "upper:a", settings={"data": "Anna Geheim/Akte.txt"}))
     for _, content in map(published, runs):
+        assert (b"Geheim" in content, b"Akte" in content) == (False, False)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("is_absolute", [False, True])
+def test_nor_is_the_path_that_a_system_was_trained_on(is_absolute):
+    model, folder = training.save_model(), Path("Geheim").absolute() if is_absolute else "Geheim"
+    shutil.copytree(GERMEVAL_SAMPLE / "train", folder)
+    Path(folder, "Akte.txt").write_text("A: Bonjour à tous.\nB: Merci bien.\n" * 40, "utf-8")
+    training.adapt("germeval_cues", model, "a", split="sample", train_data=str(folder))
+    training.adapt("dialogue_fr", model, "b", "pretrain", **{f"corpora.{folder}/Akte.txt": 1})
+    for task, system in [("germeval_cues", "a"), ("perplexity", "b")]:
+        _, content = published(harness.run(task, system, split="sample", limit=1))
         assert (b"Geheim" in content, b"Akte" in content) == (False, False)
 
 

@@ -15,6 +15,7 @@ from harness.tasks.contamination import ContaminationIndex, _hashes
 from harness.util import digest
 from harness_leaderboard.queries.board import read_board
 from harness_leaderboard.queries.commands import Commands
+from support import cli
 from support.board import append, edit
 from support.stored import all_bytes, as_format_1
 from support.task_files import write_task
@@ -121,6 +122,58 @@ def test_a_run_stays_out_of_a_benchmark_that_has_taken_in_other_cells_of_its_col
     assert run(**OTHER).benchmark != joined.benchmark
 
 
+def test_a_sweep_that_starts_to_show_a_changed_column_has_its_verdict():
+    write()
+    run()
+    write(other="2{n}")
+    prompts = ["--set=prompt={q}", "--set=prompt={other}"]
+    assert " is worse than " in cli("run", "--task=task.toml", "--model=knows:9", *prompts).stdout
+    Path("study.toml").write_text(
+        'tasks = "task.toml"\nmodels = "knows:9"\nsweep.prompt = ["{q}", "{other}"]'
+    )
+    [found] = harness.study("study.toml").findings
+    assert len(found.changes) == 1
+    assert "task test [" in cli("list", "runs").stdout
+
+
+def test_a_sweep_whose_runs_cannot_be_compared_says_why():
+    write()
+    edit("test.csv", "r3,3,13", "r3,,13")
+    prompts = ["--set=prompt={q}", "--set=prompt={other}"]
+    text = cli("run", "--task=task.toml", "--model=knows:9", *prompts).stdout
+    assert "they differ in data (11 and 12 examples)" in text.partition("There is no verdict")[2]
+
+
+def test_a_published_run_is_not_compared_with_one_that_saw_other_cells(monkeypatch):
+    def with_hints(hint):
+        write()
+        run()
+        write(hint=hint)
+        return run(settings={"prompt": "{hint}"})
+
+    with monkeypatch.context() as elsewhere:
+        elsewhere.setenv("HARNESS_RESULTS", "theirs")
+        harness.export_run(with_hints("{n}"), "bare.parquet", text=False)
+    ours = with_hints("9{n}")
+    [theirs] = harness.import_runs("bare.parquet")
+    with pytest.raises(UserError, match="differ in data"):
+        harness.compare(theirs, ours)
+    assert rankings() == [1, 2]
+
+
+def test_a_run_joins_published_ones_of_which_only_the_last_has_its_table(monkeypatch):
+    with monkeypatch.context() as elsewhere:
+        elsewhere.setenv("HARNESS_RESULTS", "theirs")
+        write()
+        run("knows:1")
+        write(note="x{n}")
+        run("knows:2")
+        harness.export_runs("bare", text=False)
+    harness.import_runs("bare")
+    assert harness.compare(run(), "knows:1").a.examples == 12
+    assert rankings() == [3]
+
+
 def test_naming_a_group_makes_another_benchmark():
     write(ward="w")
     before = run()
@@ -134,9 +187,7 @@ def test_a_run_of_format_1_compares_with_new_runs_of_its_file():
     # As the released version computes it for this table.
     assert old.data.startswith("76b801c4f021f1be")
     assert run("knows:3", **OTHER).benchmark == old.benchmark
-    Path("results/runs", f"{harness.Store().runs()[-1].id}.parquet").unlink()
-    write(note="x{n}")
-    assert (run("knows:3").benchmark, rankings()) == (old.benchmark, [2])
+    assert rankings() == [2]
     write(rows=13, note="x{n}")
     assert harness.compare(old, run("knows:4"), shared=True).a.examples == 12
     # It does not say which columns it used.

@@ -1,8 +1,10 @@
 """Comparisons, with the verdict first."""
 
 from collections.abc import Iterable, Sequence
+from itertools import pairwise
 
-from harness.analysis.comparison import Comparison, labels_of
+from harness.analysis.comparability import comparable_sets, obstacle
+from harness.analysis.comparison import Comparison, labels_of, one_change_at_a_time
 from harness.analysis.wording import sample_size
 from harness.cli.output import runs
 from harness.cli.output.printer import Printer, interval
@@ -35,7 +37,16 @@ def print_comparison(out: Printer, comparison: Comparison) -> None:
     out.note(runs.details_hint(len(comparison.metrics) - len(shown)))
 
 
-def print_side_by_side(out: Printer, comparisons: Sequence[Comparison]) -> None:
+def print_comparisons_among(out: Printer, made: Sequence[Run]) -> None:
+    """Compare the runs of one command, and say why some runs of one task have no comparison."""
+    for comparisons in one_change_at_a_time(made):
+        _print_side_by_side(out, comparisons)
+    for (a, *_), (b, *_) in pairwise(sorted(comparable_sets(made), key=lambda some: some[0].task)):
+        if a.task == b.task and (found := obstacle(a, b)):
+            out.say(f"There is no verdict between {a.id} and {b.id}. {found.reason}")
+
+
+def _print_side_by_side(out: Printer, comparisons: Sequence[Comparison]) -> None:
     """The runs of one command on one benchmark, compared on the headline."""
     by_id = {run.id: run for c in comparisons for run in (c.b, c.a)}
     first, *_ = compared = list(by_id.values())

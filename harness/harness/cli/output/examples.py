@@ -38,7 +38,10 @@ def print_example(
         grid.add_row(plain(f"  {label}"), Text(" ").join(_marked(out, piece) for piece in pieces))
     out.console.print(grid)
     for call in result.requests if with_requests else []:
-        for label, text in (("prompt", call.prompt), ("reply", call.reply)):
+        second = "reply"
+        if call.log_probability is not None:
+            second = f"scored continuation, log-probability {call.log_probability:.2f}"
+        for label, text in (("prompt", call.prompt), (second, call.reply)):
             out.console.rule(plain(f"{call.stage} {label}"), align="left")
             out.say(text)
     out.say("")

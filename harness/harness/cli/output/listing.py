@@ -1,5 +1,6 @@
 """What `list` prints."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from datetime import datetime
 
@@ -12,7 +13,18 @@ def print_entries(out: Printer, kind: str, rows: Sequence[Row]) -> None:
         out.say(f"There are no {kind} yet.")
         return
     cells = list(map(_CELLS.get(kind, dict), rows))
+    if kind == "runs":
+        _tell_benchmarks_apart(cells, [row["benchmark"] for row in rows])
     out.table(list(cells[0]), [list(row.values()) for row in cells])
+
+
+def _tell_benchmarks_apart(cells: Sequence[dict[str, str]], benchmarks: Sequence[str]) -> None:
+    """A task's name stands for several benchmarks once its data or its version has changed."""
+    tasks = [row["task"] for row in cells]
+    versions = Counter(task for task, _ in set(zip(tasks, benchmarks, strict=True)))
+    for row, benchmark in zip(cells, benchmarks, strict=True):
+        if versions[row["task"]] > 1:
+            row["task"] += f" [{benchmark[:6]}]"
 
 
 def _task_cells(row: Row) -> dict[str, str]:

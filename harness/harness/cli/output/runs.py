@@ -15,6 +15,7 @@ from harness.util.hashing import Json
 T = TypeVar("T")
 
 INDENT = "  "
+UNSET: tuple[Json, ...] = (None, {}, [])
 SECONDS_IN = {"day": 86_400, "hour": 3_600, "minute": 60}
 LONGEST_SETTING = 40
 FEW_SCORES = 4
@@ -35,7 +36,9 @@ def print_run(out: Printer, run: Run) -> None:
     if not run.ranked:
         out.say(INDENT + rank_line(run), "bold" if run.advice else "")
     typed = {key.partition(".")[0] for key in run.invocation.settings}
-    settings = settings_text({k: v for k, v in run.settings.items() if out.details or k in typed})
+    settings = settings_text({key: run.settings[key] for key in run.settings if key in typed})
+    if out.details:
+        settings = format_settings({k: v for k, v in run.settings.items() if v not in UNSET})
     out.note(
         constant_line(out, run.constant, run.headline),
         settings and f"Settings: {settings}",
@@ -110,7 +113,7 @@ def settings_text(settings: Mapping[str, Json]) -> str:
     texts = (
         format_settings({key: value})
         for key, value in settings.items()
-        if value not in (None, {}, []) and not key.startswith("model.")
+        if value not in UNSET and not key.startswith("model.")
     )
     return " ".join(s if len(s) <= LONGEST_SETTING else f"{s[:LONGEST_SETTING]}…" for s in texts)
 
