@@ -54,6 +54,8 @@ def test_shared_cannot_help_with_other_metrics_other_rows_or_no_text(before):
     assert refused(longer).endswith("Without their text, the examples cannot be matched.")
     edit("t.csv", ",a", ",b")
     edit("t.csv", "q,b", "q,a")
-    assert refused(harness.run("t.toml", "knows:5")).endswith("No example is the same in both.")
+    assert refused(harness.run("t.toml", "knows:5")).endswith(
+        "in both, under the same column names."
+    )
     append("t.toml", '\nmetrics = ["exact_match", "rouge"]')
     assert refused(harness.run("t.toml", "knows:5")).endswith("they differ in scoring (rouge).")

@@ -7,7 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import harness
-from harness.analysis import Setup, differences, labels_of
+from harness.analysis import Setup, differences
+from harness.analysis.comparison import labels_of
 from harness.records.labels import excerpts
 from harness_leaderboard.queries.board import read_board
 from harness_leaderboard.queries.findings import findings
