@@ -52,6 +52,7 @@ def test_a_run_is_repeated_after_its_task_file_was_edited(task):
     assert harness.run(task, "mono").id != run.id
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("file", "old", "new", "told"),
     [
@@ -113,6 +114,7 @@ def test_a_gap_closes_after_shots_were_changed_in_the_file(task):
     assert (match.a.run, match.b.run.settings["shots"]) == (mono, 0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("file", "more"),
     [("t.csv", "30,a30\n"), ("train.csv", "99,a99\n"), ("t.toml", "\nmax_tokens=9")],

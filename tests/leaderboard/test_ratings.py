@@ -130,6 +130,7 @@ def test_ratings_move_between_stores_and_the_later_answer_stays(runs, monkeypatc
     assert read_ratings() == here
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("change", "expected"),
     [

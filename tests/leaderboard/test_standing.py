@@ -19,6 +19,7 @@ from support.board import scored, write_task
 from support.stored import changed
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("reason", ["cut_off", "unparsed", "empty", "filtered"])
 def test_a_run_with_faulty_replies_has_no_rank_and_still_meets_the_others(toys, reason):
     task, words = write_task(), f"mostly {reason.replace('_', ' ')}"

@@ -83,6 +83,7 @@ def test_each_table_is_exported(toys):
     assert len(rows_of(Path("published.csv").read_bytes())) == 5
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("table", "file", "settings", "expected"),
     [

@@ -127,6 +127,7 @@ def test_weights_count_and_not_where_they_lie():
     assert (named(first, moved), named(moved, retrained)) == ([], ["weights"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("old", "new"), [('"{text}"', '"JA {text}"'), ('"ja"', '"JA"')])
 def test_an_adapted_system_meets_the_parent_with_its_own_setup(old, new):
     labels = 'labels = { yes = "ja", no = "nein" }'

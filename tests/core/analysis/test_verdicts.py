@@ -31,6 +31,7 @@ def score(outputs, task, name="theirs"):
     return harness.score(task, "outputs.jsonl", name)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("reply", "reason", "setting"),
     [

@@ -96,6 +96,7 @@ def test_rouge_in_any_script(language, output, reference, kind, expected):
     assert ("dotless_i" in metric.described()) == (language == "tr")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("language", NTREX)
 def test_equal_news_score_1_in_either_normal_form_and_lose_no_letter(data, language):
     lines = news(data, language)[::7]

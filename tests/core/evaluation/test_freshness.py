@@ -115,6 +115,7 @@ def test_a_fresh_study_runs_its_stored_cells_again(script):
     assert harness.study("study.toml", fresh=True).runs[0].metrics["exact_match"].value == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("damaged", [b'"a18"', b'"a1\xff"', b"'a17\""])
 def test_a_reply_with_a_changed_byte_is_asked_again(damaged):
     first = run()

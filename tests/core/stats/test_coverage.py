@@ -70,6 +70,7 @@ def test_differences_in_accuracy_are_covered(rows, win, loss):
     assert win != loss or verdicts <= 0.06
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("kind", "world", "groups", "truth"),
     [

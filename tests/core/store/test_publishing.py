@@ -74,6 +74,7 @@ def test_nor_is_the_path_that_a_system_was_trained_on(is_absolute):
         assert (b"Geheim" in content, b"Akte" in content) == (False, False)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("text", "left"),
     [

@@ -72,6 +72,7 @@ def test_an_export_without_text_is_not_mixed_with_text(runs):
         harness.export_runs("one", text=False)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "spoil",
     [

@@ -40,6 +40,7 @@ def assert_alike(found, expected):
     assert vars(found) == pytest.approx(vars(expected))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "columns",
     [{}, {"ids": True}, {"group": str}, {"ids": True, "group": lambda n: f"text {n % 20}"}],

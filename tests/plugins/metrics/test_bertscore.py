@@ -25,6 +25,7 @@ def small(tiny_bertscore):
     return open_metric("bertscore", tiny_bertscore, "bertscore.")
 
 
+@pytest.mark.slow
 def test_known_pairs_get_their_known_scores(real, cases):
     for case in json.loads((cases / "bertscore.json").read_bytes())["cases"]:
         found = real.similarity([case["candidate"]], [case["reference"]])

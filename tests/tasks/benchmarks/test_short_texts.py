@@ -30,6 +30,7 @@ def test_a_download_would_be_accepted(data):
         assert hashlib.sha256(source.path().read_bytes()).hexdigest() == source.sha256
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "split", "benchmark", "training"),
     [
@@ -115,6 +116,7 @@ def test_profiling_splits_at_the_training_median_and_shows_no_button(data):
     assert not any("-Deal" in example.input["posts"] for example in task.examples())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["emotion", "healthver", "profiling"])
 def test_samples_run_with_shots_and_no_download(name):
     run = harness.run(name, save_model(), split="sample", limit=2, settings={"shots": 2})

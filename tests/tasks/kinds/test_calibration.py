@@ -36,6 +36,7 @@ def model(monkeypatch):
     harness.plugins().unregister(planted)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("train", [(), reviews(range(100, 300))], ids=["no train", "train"])
 @pytest.mark.parametrize("word", ["gut", "hervorragend"])
 def test_neither_a_words_length_nor_a_labels_share_decides(model, word, train):
@@ -59,6 +60,7 @@ def test_a_good_model_may_call_an_empty_text_neutral(model, monkeypatch):
     assert harness.run(task, model).metrics["accuracy"].value == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("word", ["gut", "hervorragend"])
 def test_no_word_takes_every_row_from_a_random_model(word):
     labels = {"pos": word, "neg": "schlecht"}
@@ -66,6 +68,7 @@ def test_no_word_takes_every_row_from_a_random_model(word):
     assert 10 < outputs(harness.run(task, training.save_model())).count("pos") < 90
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("train", [(), reviews(range(100, 140))], ids=["no train", "train"])
 def test_a_label_does_not_depend_on_the_other_examples(train):
     def probability_of_the_first(rows, **limit):

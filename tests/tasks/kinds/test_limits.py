@@ -47,6 +47,7 @@ def run(monkeypatch):
     harness.plugins().unregister(planted)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("prompt", ["{text}\\nAntwort:", "Text: {text}\\nAntwort:"])
 @pytest.mark.parametrize("answer", ["Gent", "Ein Absatz.\n\nNoch einer."])
 @pytest.mark.parametrize("runs_on", [False, True])

@@ -84,6 +84,7 @@ def test_a_stopped_run_asks_only_for_what_it_lacks(how, status):
     assert lacking == len(server.asked) - 10
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("answer", "tries", "expected"),
     [

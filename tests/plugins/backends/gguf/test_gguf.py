@@ -39,6 +39,7 @@ def file(tmp_path):
     return gguf_files.convert(tiny.save(tmp_path / "model"), tmp_path / "model.gguf")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["plain", "no start token", "chat", "sentencepiece"])
 def test_it_conforms_and_answers_as_transformers_does(tmp_path, kind):
     words = tiny.tokenizer(

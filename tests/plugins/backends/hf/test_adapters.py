@@ -32,6 +32,7 @@ def adapt(base, folder, seed=1, new_token=False, resize=False, **lora):
     return merged
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:Setting `save_embedding_layers`")
 @pytest.mark.parametrize(
     ("rows", "how"),

@@ -130,6 +130,7 @@ def test_any_mix_of_prefixes_lengths_and_stops(save, only_packed, architecture, 
     check()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("architecture", "changes"),
     [
@@ -157,6 +158,7 @@ def test_what_a_packed_pass_would_get_wrong_takes_the_plain_path(
     assert not passes
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::UserWarning")
 @pytest.mark.parametrize(
     ("tied", "settings"),

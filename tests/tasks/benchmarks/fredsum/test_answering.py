@@ -54,6 +54,7 @@ def test_on_the_test_questions_selection_beats_the_head_and_the_oracle_is_apart(
     assert harness.compare(oracle, head, shared=True).metrics["evidence_recall"].verdict == "better"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("context", ["question", "bm25", "hybrid", "communities", "head"])
 def test_the_run_records_what_reached_the_prompt(run, context):
     found = run("narrow:999", context=context, transcript_tokens=25)

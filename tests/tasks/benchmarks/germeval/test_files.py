@@ -33,6 +33,7 @@ def without_sentences(text):
     return json.dumps({"Annotations": json.loads(text)["Annotations"][::-1], "note": "mine"})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "change",
     [
