@@ -4,9 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
+from harness.analysis.wording import failures_in_words
 from harness.records.adaptation import Adaptation
 from harness.records.catalogue import ModelEntry
-from harness.records.run import FAILURES, Run
+from harness.records.run import Run
 from harness.records.setup import STAND_IN, Setup, flattened, setting_name
 from harness.util.hashing import Json
 from harness.util.secrets import redacted
@@ -119,8 +120,8 @@ class RunInfo:
     @property
     def fault(self) -> str:
         """How most replies failed, such as `mostly cut off`, or an empty text."""
-        faults = [reason.replace("_", " ") for reason in self.run.unranked if reason in FAILURES]
-        return f"mostly {' or '.join(faults)}" if faults else ""
+        failures = failures_in_words(self.run.unranked)
+        return f"mostly {failures}" if failures else ""
 
     @property
     def tokens(self) -> int:

@@ -43,6 +43,11 @@ def sample_size(run: Run) -> str:
     return examples + groups * (run.groups < run.examples)
 
 
+def failures_in_words(reasons: Sequence[str]) -> str:
+    """The reasons that are failed replies, such as `cut off or empty`."""
+    return " or ".join(name.replace("_", " ") for name in reasons if name in FAILURES)
+
+
 def why_unranked(reasons: Sequence[str], *, of_both: bool = False) -> str:
     """A clause about one run, or about two alike. A plugin's reason is given by its name."""
     it, its = ("each", "their") if of_both else ("it", "its")
@@ -51,6 +56,6 @@ def why_unranked(reasons: Sequence[str], *, of_both: bool = False) -> str:
         for name in reasons
         if name not in FAILURES
     ]
-    if failures := [name.replace("_", " ") for name in reasons if name in FAILURES]:
-        clauses.append(f"most of {its} answers were {' or '.join(failures)}")
+    if failures := failures_in_words(reasons):
+        clauses.append(f"most of {its} answers were {failures}")
     return ", and ".join(clauses)

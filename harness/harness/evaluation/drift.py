@@ -20,7 +20,7 @@ from harness.registry.stored import task_to_type
 from harness.tasks.columns import column_digests
 from harness.tasks.files import LocalData
 from harness.tasks.task import AnyTask
-from harness.tasks.training import TrainingHooks
+from harness.tasks.training import training_defaults
 from harness.tasks.training_data import examples_digest, training_digest
 from harness.util.errors import UserError
 from harness.util.hashing import Json, digest
@@ -163,13 +163,10 @@ def _defaults(task: AnyTask, then: _Then) -> dict[str, Json]:
     """The settings that training and an adapted model bring to a task."""
     record, defaults = then.record, dict[str, Json]()
     if isinstance(record, Adaptation) and record.lever == "model":
-        defaults |= task.training_defaults if isinstance(task, TrainingHooks) else {}
+        defaults |= training_defaults(task)
     for made in then.recipes[-1:]:
         if made.family == (task.family or record.task):
-            defaults |= made.task_settings
-            if search := made.search:
-                pick = str(then.wanted.get(PICK) or search.kept)
-                defaults |= next((c.task_settings for c in search.candidates if c.name == pick), {})
+            defaults |= made.task_settings_for(str(then.wanted.get(PICK) or ""))
     return defaults
 
 

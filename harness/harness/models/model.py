@@ -18,6 +18,7 @@ from harness.options import MODEL_PREFIX, SYSTEM_PREFIX, OptionScopes, Settings,
 from harness.records.adaptation import Adaptation, Candidate, Editing
 from harness.records.catalogue import ModelEntry
 from harness.records.predictions import Predictions
+from harness.records.setup import PICK
 from harness.store import systems
 from harness.tasks.contamination import ContaminationIndex
 from harness.tasks.searching import handles_of
@@ -52,7 +53,7 @@ class Model(ABC):
         )
         self._recorded = _prefixed(movable.model_dump(mode="json"))
         if picked := self.picked(settings):
-            self._recorded[f"{SYSTEM_PREFIX}pick"] = picked.name
+            self._recorded[PICK] = picked.name
         editings = self.editings(settings)
         for field in (editing.field for editing in editings):
             if any(field not in handles_of(task).fields for task in tasks):
@@ -138,7 +139,7 @@ class Model(ABC):
             raise UserError(f"{self.name} has prompts for {made.task}, and for no other task.")
         if not made or made.family != family:
             return {}
-        return made.task_settings | (picked.task_settings if picked else {})
+        return made.task_settings_for(picked.name if picked else None)
 
     def editings(self, settings: Settings) -> list[Editing]:
         made, picked = self.adaptation, self.picked(settings)

@@ -14,7 +14,7 @@ from harness.recipes.tryout import Tryout
 from harness.records.catalogue import ModelEntry
 from harness.registry.resolve import open_tasks
 from harness.tasks.task import AnyTask
-from harness.tasks.training import TrainingHooks
+from harness.tasks.training import training_defaults
 from harness.util.errors import UserError
 from harness.util.hashing import Json
 
@@ -34,10 +34,7 @@ class AdaptRequest:
         if trains and parent.editings(settings):
             raise UserError(f"{model} edits its input. Train first, and add the editor afterwards.")
         inherited = parent.task_settings(Benchmark(task, first, settings).family, settings)
-        defaults = {
-            **(first.training_defaults if trains and isinstance(first, TrainingHooks) else {}),
-            **inherited,
-        }
+        defaults = {**(training_defaults(first) if trains else {}), **inherited}
 
         def reopen(changes: Settings) -> AnyTask:
             return open_tasks(task, split, {**defaults, **settings, **changes})[0]

@@ -146,6 +146,14 @@ class Adaptation(_Record):
     training_data: str | None = None
     """A digest of the task's training examples as they were then, if it learnt from any."""
 
+    def task_settings_for(self, pick: str | None) -> dict[str, Json]:
+        """Return its task settings with those of one candidate, by default the one that it kept."""
+        if not (search := self.search):
+            return dict(self.task_settings)
+        name = pick or search.kept
+        picked = (one.task_settings for one in search.candidates if one.name == name)
+        return self.task_settings | next(picked, {})
+
 
 def _told(found: Difference) -> str:
     span = "" if found.low is None else f"{found.low:+.4f} to {found.high:+.4f}, "

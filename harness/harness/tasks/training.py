@@ -68,6 +68,11 @@ def training_examples(task: AnyTask) -> Sequence[AnyExample]:
     raise UserError(f"This task has no training split.{hint}")
 
 
+def training_defaults(task: AnyTask) -> Mapping[str, Json]:
+    """Return the settings that differ when a model is trained on the task."""
+    return task.training_defaults if isinstance(task, TrainingHooks) else {}
+
+
 def for_training(task: AnyTask) -> AnyTask:
     """Return the task whose `solve` writes the training prompts, which is usually this one."""
     return task.for_training() if isinstance(task, TrainingHooks) else task
